@@ -1,0 +1,76 @@
+"""Documents, and the checks on what a caller hands to `add`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import limits
+from .errors import InvalidInput
+from .passages import Section
+
+_FIELDS = frozenset({"id", "_id", "text", "title", "metadata", "vector"})
+
+
+@dataclass(slots=True)
+class Document:
+    """One unit of `add`, `get` and `delete`. With its own `vector` it is a single passage."""
+
+    id: str
+    text: str = ""
+    title: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    vector: ArrayLike | None = field(default=None, compare=False, repr=False)
+    sections: tuple[Section, ...] = field(default=(), compare=False, repr=False)  # structure found by a file reader
+
+
+def as_document(given: Document | Mapping[str, Any]) -> Document:
+    """Check a document or its dict form. Metadata is checked when it is encoded, and vectors by the batch."""
+    document = given if isinstance(given, Document) else _from_mapping(given)
+    check_id(document.id)
+    for name, value in (("text", document.text), ("title", document.title)):
+        if not isinstance(value, str):
+            raise InvalidInput(f"{name!r} must be a string, not {type(value).__name__}")
+        if not value.isascii():
+            utf8(value, repr(name))
+    limits.enforce(len(document.text), limits.DOCUMENT_CHARACTERS, "characters of text", "split the document")
+    limits.enforce(len(document.title), limits.TITLE_CHARACTERS, "characters of title", "move some into the text")
+    return document
+
+
+def check_id(id: object) -> None:
+    if not isinstance(id, str) or not id:
+        raise InvalidInput(f"an id must be a string that is not empty, not {id!r:.60}")
+    limits.enforce(len(utf8(id, "the id")), limits.ID_BYTES, "bytes in the id", "use a shorter id")
+
+
+def utf8(text: str, what: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise InvalidInput(
+            f"{what} holds half of a surrogate pair at character {error.start}; decode its source as valid Unicode"
+        ) from None
+
+
+def _from_mapping(given: Mapping[str, Any]) -> Document:
+    if not isinstance(given, dict | Mapping):
+        raise InvalidInput(f"a document is a dict with 'id' and 'text', or a Document, not {type(given).__name__}")
+    id: Any = given.get("id", given.get("_id"))
+    if id is None:
+        raise InvalidInput("the document has no 'id'; give each document one")
+    if not _FIELDS.issuperset(given):
+        unknown = ", ".join(repr(key) for key in given if key not in _FIELDS)
+        raise InvalidInput(f"unknown field {unknown:.200}; put other fields under 'metadata'")
+    if type(id) is int or isinstance(id, np.integer):
+        id = str(id)
+    text, title, metadata = given.get("text"), given.get("title"), given.get("metadata")
+    return Document(
+        id,
+        "" if text is None else text,
+        "" if title is None else title,
+        {} if metadata is None else metadata,
+        given.get("vector"),
+    )

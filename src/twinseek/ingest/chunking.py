@@ -63,10 +63,10 @@ def _fit(passages: list[Passage], size: int, tokenizer: Tokenizer, slack: int = 
     long = _too_long(passages, size, tokenizer)
     if not long:
         return {}
-    headings = {heading: _shortened(heading, size // 2, tokenizer) for heading in {p.heading for p in long}}
+    headings = {heading: _shortened(heading, size // 2, tokenizer) for heading in set(map(_context, long))}
     pieces = {}
     for passage, offsets in zip(long, _offsets([passage.text for passage in long], tokenizer), strict=True):
-        heading, cost = headings[passage.heading]
+        heading, cost = headings[_context(passage)]
         spans = list(cut(passage.text, offsets, max(1, size - cost - slack))) or [(0, 0)]
         citations = _narrowed(passage.citation, passage.text, spans) if passage.citation else [None] * len(spans)
         pieces[id(passage)] = [
@@ -76,6 +76,13 @@ def _fit(passages: list[Passage], size: int, tokenizer: Tokenizer, slack: int = 
     # A piece may tokenize differently on its own than within its text, so each is counted again.
     again = _fit(list(chain(*pieces.values())), size, tokenizer, 2 * slack + 2) if slack < size else {}
     return {key: [part for piece in cuts for part in again.get(id(piece), [piece])] for key, cuts in pieces.items()}
+
+
+def _context(passage: Passage) -> str:
+    """The heading for a passage's pieces. Those of a long definition carry its term."""
+    if not passage.names or passage.names[-1] in passage.heading or not passage.citation:
+        return passage.heading
+    return HEADING_SEPARATOR.join(filter(None, (passage.heading, passage.names[-1])))
 
 
 def _too_long(passages: list[Passage], size: int, tokenizer: Tokenizer) -> list[Passage]:

@@ -13,6 +13,7 @@ _SENTENCE_END = r"""[.!?…।؟][)\]"'”’»]?"""
 _BOUNDARIES = [  # best first; none of them falls within an identifier
     re.compile(pattern)
     for pattern in (
+        r"(?ms)^```.*?^```+|\n[ \t\r]*\n(?=\S)",  # not within a fenced or indented block
         r"\n[ \t\r]*\n",
         _SENTENCE_END + r"\r?\n",
         r"\n",
@@ -26,31 +27,59 @@ _VISIBLE = re.compile(r"\S")
 
 def cut(text: str, offsets: np.ndarray, room: int) -> Iterator[tuple[int, int]]:
     """Spans of at most `room` tokens that cover all but white space. `offsets` are the tokens' first characters."""
-
-    def character(token: int) -> int:
-        return int(offsets[token]) if token < len(offsets) else len(text)
-
-    end = 0
-    while visible := _VISIBLE.search(text, end):
-        start = visible.start()
-        first = int(offsets.searchsorted(start))
-        left = len(offsets) - first
-        end = max(start + 1, min(character(first + room), start + room * CHARACTERS_PER_TOKEN))
-        if end < len(text):
-            # Each piece, the last one too, gets at least a third of the room; two pieces do where two are enough.
-            least = room * 2 // 5 if left > room * 7 // 4 else max(room // 3, left - room)
-            most = min(room, max(least, left - room // 3))
-            low, high = max(start + 1, character(first + least)), min(end, character(first + most))
-            end = _best_cut(text, low, high) or _last_cut(text, start + 1, end)
-        yield start, start + len(text[start:end].rstrip())
+    marks = _marks(offsets, len(text))
+    for start, end in _halve(text, marks, room, 0, len(text), 0):
+        if visible := _VISIBLE.search(text, start, end):
+            yield visible.start(), start + len(text[start:end].rstrip())
 
 
-def _best_cut(text: str, low: int, high: int) -> int | None:
-    """Among equally good boundaries the words that follow decide, so cuts soon fall as before after an edit."""
-    for boundary in _BOUNDARIES:
-        if ends := [match.end() for match in boundary.finditer(text, low, high)]:
-            return max(ends, key=lambda end: (crc32(text[end : end + 32].encode()), end))
-    return None
+def _marks(offsets: np.ndarray, length: int) -> np.ndarray:
+    """The offsets and the text's end, with more marks put within any very long token."""
+    starts = np.concatenate(([0], offsets[1:])).astype(np.int64)
+    parts = np.maximum(1, -(-np.diff(starts, append=length) // CHARACTERS_PER_TOKEN))
+    within = np.arange(parts.sum()) - np.repeat(parts.cumsum() - parts, parts)
+    return np.append(np.repeat(starts, parts) + within * CHARACTERS_PER_TOKEN, length)
+
+
+def _halve(text: str, marks: np.ndarray, room: int, start: int, end: int, level: int) -> Iterator[tuple[int, int]]:
+    """Cut a span in two at one kind of boundary until the parts fit, and try the next kind where there is none.
+
+    A hash of the words after each boundary picks among them. Cuts thus depend on content and not on position,
+    and an edit moves only those beside it.
+    """
+    if level == len(_BOUNDARIES):
+        yield from _unbroken(text, marks, room, start, end)
+        return
+    ends = [match.end() for match in _BOUNDARIES[level].finditer(text, start, end)]
+    ranks = np.array([crc32(text[at : at + 32].encode()) for at in ends])
+    tokens = marks.searchsorted(ends)
+    spans = [(start, end)]
+    while spans:
+        start, end = spans.pop()
+        first, last = marks.searchsorted((start, end))
+        if last - first <= room:
+            yield start, end
+            continue
+        least = max(1, room * 2 // 5)  # no part is tiny
+        low, high = tokens.searchsorted((first + least, last - least + 1))
+        if low >= high:
+            yield from _halve(text, marks, room, start, end, level + 1)
+            continue
+        best = np.flatnonzero(ranks[low:high] == ranks[low:high].max())
+        middle = ends[low + best[len(best) // 2]]
+        spans += [(middle, end), (start, middle)]
+
+
+def _unbroken(text: str, marks: np.ndarray, room: int, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Equal pieces of a span that has no space near its middle."""
+    first, last = marks.searchsorted((start, end))
+    while last - first > room and end - start > 1:
+        share = -(-(last - first) // -(-(last - first) // room))
+        high = min(end - 1, max(start + 1, int(marks[first + share])))
+        middle = _last_cut(text, start + 1, high)
+        yield start, middle
+        start, first = middle, marks.searchsorted(middle)
+    yield start, end
 
 
 def _last_cut(text: str, low: int, high: int) -> int:

@@ -1,6 +1,6 @@
 """Documents, and the checks on what a caller hands to `add`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,6 +46,33 @@ def check_id(id: object) -> None:
     limits.enforce(len(utf8(id, "the id")), limits.ID_BYTES, "bytes in the id", "use a shorter id")
 
 
+def as_ids(ids: Iterable[str]) -> list[str]:
+    if isinstance(ids, str | bytes | Mapping) or not isinstance(ids, Iterable):
+        raise InvalidInput(f"ids must be a list, not {ids!r:.60}; for one id, write [id]")
+    checked = list(map(_as_id, ids))
+    for id in checked:
+        check_id(id)
+    return checked
+
+
+def unit_vectors(vectors: Sequence[Any], dtype: type[np.floating], what: str) -> np.ndarray:
+    """Check vectors of one length, and scale each to length 1."""
+    try:
+        rows = np.asarray(vectors)
+    except (TypeError, ValueError):
+        rows = np.empty(0)
+    if rows.ndim != 2 or rows.dtype.kind not in "fiuV" or not rows.size:  # V: bfloat16
+        raise InvalidInput(f"{what} must be a flat list of numbers, not {vectors[0]!r:.60}")
+    limits.enforce(rows.shape[1], limits.DIMENSIONS, f"numbers in {what}", "use a model with fewer dimensions")
+    rows = rows.astype(np.float64)
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    if not 0 < norms.min() <= norms.max() < np.inf:
+        fault = "is all zeros, so it has no direction" if norms.min() == 0 else "holds NaN or infinity"
+        raise InvalidInput(f"{what} {fault}; check the model that made it")
+    rows /= norms[:, None]
+    return rows.astype(dtype)
+
+
 def utf8(text: str, what: str) -> bytes:
     try:
         return text.encode()
@@ -53,6 +80,10 @@ def utf8(text: str, what: str) -> bytes:
         raise InvalidInput(
             f"{what} holds half of a surrogate pair at character {error.start}; decode its source as valid Unicode"
         ) from None
+
+
+def _as_id(id: Any) -> Any:
+    return str(id) if type(id) is int or isinstance(id, np.integer) else id
 
 
 def _from_mapping(given: Mapping[str, Any]) -> Document:
@@ -64,11 +95,9 @@ def _from_mapping(given: Mapping[str, Any]) -> Document:
     if not _FIELDS.issuperset(given):
         unknown = ", ".join(repr(key) for key in given if key not in _FIELDS)
         raise InvalidInput(f"unknown field {unknown:.200}; put other fields under 'metadata'")
-    if type(id) is int or isinstance(id, np.integer):
-        id = str(id)
     text, title, metadata = given.get("text"), given.get("title"), given.get("metadata")
     return Document(
-        id,
+        _as_id(id),
         "" if text is None else text,
         "" if title is None else title,
         {} if metadata is None else metadata,

@@ -1,0 +1,124 @@
+"""The analyzer: text to tokens.
+
+A term is a 61-bit hash of a stemmed piece. A token is `term << FLAG_BITS | flags`. The tokens of a passage are those of
+its text, then HEADING, then those of its heading and names.
+"""
+
+import re
+from array import array
+from collections.abc import Callable
+from functools import cache
+
+import Stemmer
+from xxhash import xxh3_64_intdigest
+
+from ..errors import InvalidInput
+from ..passages import Passage
+from .stopwords import STOP_WORDS
+from .words import Piece, Role, has_digit, squash, units
+
+ANALYZER_VERSION = 1
+
+FLAG_BITS = 2
+BESIDE = 1  # the token takes no position and does not count in the length
+PAUSE_AFTER = 2
+HEADING = BESIDE  # term 0
+
+_CACHED_WORDS = 600_000
+_LONGEST_CACHED = 100
+_PLAIN_WORD = re.compile(r"[(\[\"']?([A-Za-z][a-z]*)(?:[\"']|([,.;:!?)\]]+))?").fullmatch
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*").fullmatch
+_MARKS = {Role.WHOLE: "=", Role.ACCENTED: "=", Role.CAPITALS: "^", Role.GRAM: "#"}  # these are never stemmed
+
+
+def language_code(language: str) -> str:
+    """The ISO 639 code of a language tag: `pt` for `pt-BR`."""
+    if not (isinstance(language, str) and (tag := _LANGUAGE(language.lower()))):
+        raise InvalidInput(f"{language!r:.60} is not an ISO 639 language code; use one such as 'en' or 'de'")
+    return tag[1]
+
+
+def hash_term(text: str) -> int:
+    return xxh3_64_intdigest(text.encode()) >> 3
+
+
+def name_term(name: str) -> int:
+    """The term under which a passage that defines `name` is found."""
+    return hash_term("@" + squash(name))
+
+
+class Analyzer:
+    """Turns the text of one language into tokens. Get one from `analyzer_for`."""
+
+    def __init__(self, language: str) -> None:
+        self.stop_words = STOP_WORDS.get(language, frozenset())
+        try:
+            self.stem: Callable[[str], str] = Stemmer.Stemmer(
+                {"nb": "no", "nn": "no"}.get(language, language), 0
+            ).stemWord
+        except KeyError:
+            self.stem = str
+        self._words = _WordCache(self._word_tokens)
+
+    def tokens(self, text: str) -> bytes:
+        """The tokens of a text, as packed int64."""
+        return b"".join(map(self._words.__getitem__, text.split()))
+
+    def passage_tokens(self, passage: Passage) -> bytes:
+        tokens = self.tokens(passage.text)
+        if not (passage.heading or passage.names):
+            return tokens
+        names = [name_term(name) << FLAG_BITS | BESIDE for name in passage.names]
+        return tokens + array("q", [HEADING, *names]).tobytes() + self.tokens(passage.heading)
+
+    def term(self, piece: Piece) -> int | None:
+        """The term of a piece, or None if the piece is not indexed."""
+        text, role = piece
+        if role is Role.PAUSE or (role is Role.CAPITALS and text.lower() not in self.stop_words):
+            return None
+        if mark := _MARKS.get(role):
+            return hash_term(mark + text)
+        return hash_term(self.stem(text) if len(text) < _LONGEST_CACHED and not has_digit(text) else text)
+
+    def release(self) -> None:
+        """Give back the memory that bulk analysis took."""
+        if len(self._words) > _CACHED_WORDS // 10:
+            self._words.clear()
+
+    def _word_tokens(self, raw: str) -> bytes:
+        if len(raw) < _LONGEST_CACHED and (plain := _PLAIN_WORD(raw)):  # most words; the same result, sooner
+            token = hash_term(self.stem(plain[1].lower())) << FLAG_BITS
+            return array("q", [token | PAUSE_AFTER if plain[2] else token]).tobytes()
+        tokens = array("q")
+        last_word = -1
+        for unit in units(raw):
+            for piece in unit:
+                if (term := self.term(piece)) is None:
+                    if piece[1] is Role.PAUSE and last_word >= 0:
+                        tokens[last_word] |= PAUSE_AFTER
+                elif piece[1] <= Role.CHARACTER:
+                    last_word = len(tokens)
+                    tokens.append(term << FLAG_BITS)
+                else:
+                    tokens.append(term << FLAG_BITS | BESIDE)
+        return tokens.tobytes()
+
+
+@cache
+def analyzer_for(language: str) -> Analyzer:
+    return Analyzer(language)
+
+
+class _WordCache(dict[str, bytes]):
+    """Each distinct word is analysed once, which leaves a dict look-up for each word of a text."""
+
+    def __init__(self, analyze: Callable[[str], bytes]) -> None:
+        self._analyze = analyze
+
+    def __missing__(self, raw: str) -> bytes:
+        tokens = self._analyze(raw)
+        if len(raw) < _LONGEST_CACHED:
+            if len(self) >= _CACHED_WORDS:
+                self.clear()
+            self[raw] = tokens
+        return tokens

@@ -1,0 +1,151 @@
+"""Splitting a run of text without spaces into pieces: words, identifiers whole and in parts, and bigrams."""
+
+import unicodedata
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import pairwise
+
+import regex
+
+
+class Role(IntEnum):
+    """What a piece is. Words and characters take a position in the text; the rest stand beside them."""
+
+    WORD = 0
+    CHARACTER = 1  # of a script written without spaces
+    PAUSE = 2  # punctuation that a phrase does not cross; it has no text
+    BIGRAM = 3
+    WHOLE = 4  # an identifier as written, never stemmed: dcs-1100
+    SQUASHED = 5  # the same without punctuation: dcs1100
+    PART = 6  # of a word, cut at capitals and digits: fetch, ledger, row
+    ACCENTED = 7  # a word before its accents were folded
+    CAPITALS = 8  # a word in capitals: IT
+    GRAM = 9  # four characters of a code
+    NAME = 10  # a title, heading or term that a passage defines
+
+
+Piece = tuple[str, Role]
+
+LONGEST_IDENTIFIER = 256  # longer runs are data, not names: their words are enough
+GRAM = 4
+_LONGEST_CODE = 32
+
+_UNSPACED = r"[[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}]&&[\p{L}\p{Mn}\p{Mc}\p{Nl}]&&[^\u0300-\u036f]]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_WORD = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
+UNIT = regex.compile(
+    rf"""(?P<unspaced>(?=[\p{{L}}\p{{Nl}}]){_UNSPACED}++)
+    | (?P<compound>
+        (?P<prefix>(?<![-.])(?:--?|[.$@\#\\])(?=\p{{L}})|(?<!_)_{{1,3}})?
+        (?P<body>{_WORD}(?:(?:->|[-_./:\\@&+]{{1,3}}){_WORD})*+)
+        (?P<suffix>\+\+?|\#|_{{1,3}})?
+      )(?:'[sS]\b)?
+    | [,.;:!?()\[\]{{}}|、。।،؟]""",
+    regex.V1 | regex.X,
+)
+# An identifier falls apart in this order, and each level is kept: net::ERR_FAILED holds ERR_FAILED.
+_JOINTS = [regex.compile(joint) for joint in (r"->|[/:\\@&+]+", r"(?<!\d)\.+|\.+(?!\d)", r"-+", r"_+", r"\.+")]
+_PUNCTUATION = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
+_PART = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\d+")
+_CHARACTER = regex.compile(r"\X")
+_HAS_DIGIT = regex.compile(r"\d").search
+_VERSION = regex.compile(r"v\d+(?:\.\d+)+").fullmatch
+_GROUPED_NUMBER = regex.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?!\d|,\d)")
+_TIME_OF_DAY = regex.compile(r"(?<=\d{4}-\d\d-\d\d)T(?=\d\d)")
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u0640]")
+_OTHER_DIGIT = regex.compile(r"[\d--0-9]", regex.V1)
+_ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+|(?<=\p{Cyrillic})\u0301")
+_TYPOGRAPHY = str.maketrans(
+    {"\u200b": " ", "™": " ", "’": "'", "ʼ": "'", "‐": "-", "‑": "-", "‒": "-", "–": "-", "−": "-"}
+)
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е"})
+
+
+def units(raw: str) -> Iterator[list[Piece]]:
+    """The pieces of each word, identifier, unspaced run or pause in the text. Nothing is stemmed yet."""
+    for unit in UNIT.finditer(_normalise(raw)):
+        if compound := unit["compound"]:
+            yield _compound(compound, unit["body"])
+        elif run := unit["unspaced"]:
+            yield _unspaced(run)
+        else:
+            yield [("", Role.PAUSE)]
+
+
+def fold(text: str) -> str:
+    """Fold case and accents."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", text.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def squash(text: str) -> str:
+    """The folded letters and digits alone."""
+    return _PUNCTUATION.sub("", fold(_normalise(text)))
+
+
+def has_digit(text: str) -> bool:
+    return not text.isalpha() and _HAS_DIGIT(text) is not None
+
+
+def _normalise(text: str) -> str:
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY)))
+        text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], digit[0])), text)
+    if "," in text:
+        text = _GROUPED_NUMBER.sub(lambda number: number[0].replace(",", ""), text)
+    return _TIME_OF_DAY.sub("/", text) if "T" in text and "-" in text else text
+
+
+def _unspaced(run: str) -> list[Piece]:
+    characters = _CHARACTER.findall(run)
+    pieces = [(characters[0], Role.CHARACTER)]
+    for first, second in pairwise(characters):
+        pieces += ((first + second, Role.BIGRAM), (second, Role.CHARACTER))
+    return pieces
+
+
+def _compound(compound: str, body: str) -> list[Piece]:
+    pieces: list[Piece] = []
+    if len(compound) > LONGEST_IDENTIFIER:
+        return [(fold(word), Role.WORD) for word in _PUNCTUATION.split(body)]
+    if compound != body:
+        pieces.append((fold(compound), Role.WHOLE))
+    _descend(body, 0, pieces)
+    if has_digit(body) and GRAM <= len(code := _PUNCTUATION.sub("", fold(body))) <= _LONGEST_CODE:
+        pieces += [(code[start : start + GRAM], Role.GRAM) for start in range(len(code) - GRAM + 1)]
+    return pieces
+
+
+def _descend(text: str, level: int, pieces: list[Piece]) -> None:
+    if text.isalnum() or not _PUNCTUATION.search(text):
+        _word(text, pieces)
+        return
+    members = [text]
+    while members == [text]:
+        members = _JOINTS[level].split(text)
+        level += 1
+    whole = fold(text)
+    squashed = _PUNCTUATION.sub("", whole)
+    pieces.append((whole, Role.WHOLE))
+    if _VERSION(whole):
+        pieces.append((whole[1:], Role.WHOLE))
+    elif len(squashed) > 5 or not squashed.isdigit():  # 1.5 is not 15
+        pieces.append((squashed, Role.SQUASHED))
+    for member in filter(None, members):
+        _descend(member, level, pieces)
+
+
+def _word(word: str, pieces: list[Piece]) -> None:
+    folded = fold(word)
+    if not word.isascii() and folded != (accented := word.casefold()):
+        pieces.append((accented, Role.ACCENTED))
+    if word.isalpha() and word.isupper() and len(word) > 1:
+        pieces.append((word, Role.CAPITALS))
+    elif len(parts := _PART.findall(word)) > 1:
+        if word.isalpha():
+            pieces.append((folded, Role.WHOLE))
+        shortest = 2 if word.isalpha() else 3  # the E of E4471 would join every code of its family
+        pieces += [(fold(part), Role.PART) for part in parts if len(part) >= shortest]
+    pieces.append((folded, Role.WORD))

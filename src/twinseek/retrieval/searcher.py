@@ -1,0 +1,98 @@
+"""The reading side of an index: from a query and options to an open `Search`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from time import perf_counter
+
+import numpy as np
+
+from .. import filters, limits
+from ..documents import unit_vectors
+from ..errors import InvalidInput
+from ..filters import Filter
+from ..models.binding import BoundModel
+from ..models.protocols import clean_texts
+from ..stores.protocol import Store
+from .hits import Hits
+from .options import Options, check_count, check_query
+from .search import Search
+
+_QUERIES_AT_ONCE = 256
+
+
+class Searcher:
+    def __init__(self, store: Store, model: BoundModel, scope: Filter | None) -> None:
+        self.store, self.model, self.scope = store, model, scope
+
+    def search(self, query: str, k: int, offset: int, options: Options) -> Hits:
+        check_count("k", k, 0)
+        check_count("offset", offset, 0)
+        limits.enforce(offset + k, limits.RESULTS, "hits (offset + k)", "narrow the search with a filter")
+        with self.open(query, options) as search:
+            return search.hits(list(islice(search.ranking(), offset, offset + k)))
+
+    def search_many(self, queries: Sequence[str], k: int, offset: int, options: Options) -> list[Hits]:
+        return [self.search(query, k, offset, each) for query, each in self.embedded(queries, options)]
+
+    def embedded(self, queries: Sequence[str], options: Options) -> Iterator[tuple[str, Options]]:
+        """Each query with options that hold its vector, embedded in batches. `options.vector` has a row for each."""
+        if isinstance(queries, str):
+            raise InvalidInput("search_many takes a list of queries, not one bare query; write [query]")
+        queries = list(queries)
+        for query in queries:
+            check_query(query)
+        if options.vector is not None:
+            vectors = list(options.vector)  # type: ignore[arg-type]
+            if len(vectors) != len(queries):
+                raise InvalidInput(f"there are {len(queries)} queries and {len(vectors)} vectors; give one for each")
+            yield from ((query, replace(options, vector=v)) for query, v in zip(queries, vectors, strict=True))
+            return
+        for start in range(0, len(queries), _QUERIES_AT_ONCE):
+            batch = queries[start : start + _QUERIES_AT_ONCE]
+            texts = [query for query in batch if self._needs_embedding(query, options)]
+            made = dict(zip(texts, self.model.embed_queries(texts), strict=True)) if texts else {}
+            yield from ((query, replace(options, vector=made.get(query))) for query in batch)
+
+    @contextmanager
+    def open(self, query: str, options: Options) -> Iterator[Search]:
+        """A search on a snapshot that stays open for the block."""
+        check_query(query)
+        if not query.isascii():
+            [query] = clean_texts([query])
+        where = filters.all_of(self.scope, filters.parse(options.where))
+        start, vector = perf_counter(), None
+        if self._needs_embedding(query, options):
+            [vector] = self.model.embed_queries([query])
+        elif options.vector is not None and options.mode != "sparse":
+            [vector] = unit_vectors([options.vector], np.float32, "the query's vector")
+        embedding = perf_counter() - start
+        with self.store.snapshot() as snapshot:
+            vector = _fitting(vector, snapshot.settings["dimensions"], query, options)
+            search = Search(snapshot, query, vector, where, options)
+            search.seconds["embed"] = embedding
+            yield search
+
+    def _needs_embedding(self, query: str, options: Options) -> bool:
+        return options.vector is None and options.mode != "sparse" and bool(self.model) and _has_words(query)
+
+
+def _has_words(query: str) -> bool:
+    return any(map(str.isalnum, query))
+
+
+def _fitting(vector: np.ndarray | None, dimensions: int | None, query: str, options: Options) -> np.ndarray | None:
+    """The vector to search by, once it is known what the index holds."""
+    if dimensions is None or options.mode == "sparse":
+        return None
+    if dimensions == 0:
+        if options.mode == "dense":
+            raise InvalidInput("this index has no vectors; use sparse or hybrid mode, or copy it with a model")
+        return None
+    if vector is None:
+        if _has_words(query):
+            raise InvalidInput('this index has vectors but no model; give vector=, or use mode="sparse"')
+    elif len(vector) != dimensions:
+        raise InvalidInput(f"the query's vector has {len(vector)} numbers, and those of the index have {dimensions}")
+    return vector

@@ -1,0 +1,1 @@
+"""Where documents, passages and settings are kept."""

@@ -1,0 +1,162 @@
+"""The SQLite schema, and the statements on documents and passages. docs/format.md describes it.
+
+Documents and passages draw numbers from one counter that never goes back: a passage's number is its document's plus
+its position. So a number names one version of a passage for ever, and a segment is a range of numbers.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from ..protocol import Settings
+from ..records import Batch, DocumentRecord, PassageRecord, StoredPassage
+
+FORMAT_VERSION = 1
+APPLICATION_ID = 0x7477736B  # "twsk"
+
+_SCHEMA = """
+CREATE TABLE state (generation INTEGER NOT NULL, next_number INTEGER NOT NULL, documents INTEGER NOT NULL,
+    erased INTEGER NOT NULL, settings BLOB NOT NULL);
+CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, passages INTEGER NOT NULL,
+    source TEXT, stamp TEXT, title TEXT NOT NULL, metadata BLOB NOT NULL, text TEXT NOT NULL);
+CREATE INDEX documents_by_source ON documents (source) WHERE source IS NOT NULL;
+CREATE INDEX empty_documents ON documents (number) WHERE passages = 0;
+CREATE TABLE passages (number INTEGER PRIMARY KEY, position INTEGER NOT NULL, text TEXT, layout BLOB, digest BLOB,
+    vector BLOB);
+CREATE INDEX passages_by_digest ON passages (digest) WHERE digest IS NOT NULL;
+CREATE TABLE segments (first INTEGER PRIMARY KEY, last INTEGER NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL,
+    dead INTEGER NOT NULL, weight INTEGER NOT NULL);
+CREATE TABLE tombstones (number INTEGER PRIMARY KEY, generation INTEGER NOT NULL);
+CREATE INDEX tombstones_by_generation ON tombstones (generation)
+"""
+_DOCUMENT = "id, title, text, metadata, passages, source, stamp"
+_PASSAGE = "d.id, p.position, d.title, d.metadata, coalesce(p.text, d.text), p.layout"
+_JOINED = "passages p JOIN documents d ON d.number = p.number - p.position"
+_PARAMETERS = 900  # the least that any SQLite allows in a statement is 999
+_SCAN_DOCUMENTS, _SCAN_CHARACTERS = 1000, 8_000_000
+LAST_NUMBER = 2**62
+
+SourceRow = tuple[int, str, int, str, bytes, str, bytes | None, bytes | None]  # number, a StoredPassage, vector
+
+
+class SegmentEntry(NamedTuple):
+    """A segment file that stands for the passages with numbers from `first` to `last`."""
+
+    first: int
+    last: int
+    name: str
+    size: int  # its rows
+    dead: int  # of them, deleted since
+    weight: int  # see `Part.weight`
+
+
+def create(connection: sqlite3.Connection, settings: Settings) -> None:
+    for statement in _SCHEMA.split(";"):
+        connection.execute(statement)
+    connection.execute("INSERT INTO state VALUES (0, 1, 0, 0, ?)", [orjson.dumps(settings)])
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def select_in(connection: sqlite3.Connection, query: str, values: Sequence[Any]) -> list[Any]:
+    """Run a query whose `{}` stands for a list of any length."""
+    rows = []
+    for start in range(0, len(values), _PARAMETERS):
+        chunk = values[start : start + _PARAMETERS]
+        rows += connection.execute(query.format("?," * (len(chunk) - 1) + "?"), chunk).fetchall()
+    return rows
+
+
+def segment_entries(connection: sqlite3.Connection) -> list[SegmentEntry]:
+    return [SegmentEntry(*row) for row in connection.execute("SELECT * FROM segments ORDER BY first")]
+
+
+def tombstones(connection: sqlite3.Connection, entry: SegmentEntry, since: int = 0) -> np.ndarray:
+    """The numbers of a segment's passages that were deleted after a generation."""
+    index = "INDEXED BY tombstones_by_generation" if since else ""
+    query = f"SELECT number FROM tombstones {index} WHERE number BETWEEN ? AND ? AND generation > ?"
+    return np.array(connection.execute(query, [entry.first, entry.last, since]).fetchall(), np.int64).reshape(-1)
+
+
+def insert(connection: sqlite3.Connection, batch: Batch) -> None:
+    """Add documents whose ids are free."""
+    [first] = connection.execute("SELECT next_number FROM state").fetchone()
+    counts = np.array([document.passages for document in batch.documents], np.int64)
+    ends = first + np.cumsum(np.maximum(counts, 1))
+    numbers = ends - np.maximum(counts, 1)
+    positions = np.arange(len(batch.passages)) - np.repeat(np.cumsum(counts) - counts, counts)
+    connection.executemany(
+        f"INSERT INTO documents (number, {_DOCUMENT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        zip(numbers.tolist(), *zip(*batch.documents, strict=True), strict=True),
+    )
+    if batch.passages:
+        connection.executemany(
+            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
+            zip(
+                (np.repeat(numbers, counts) + positions).tolist(),
+                positions.tolist(),
+                *zip(*batch.passages, strict=True),
+                repeat(None) if batch.vectors is None else map(np.ndarray.tobytes, batch.vectors),
+                strict=False,
+            ),
+        )
+    connection.execute("UPDATE state SET next_number = ?, documents = documents + ?", [int(ends[-1]), len(counts)])
+
+
+def remove(connection: sqlite3.Connection, spans: Sequence[tuple[int, int]]) -> None:
+    """Delete documents, each given as its number and count of passages, and mark those passages that segments hold."""
+    if not spans:
+        return
+    connection.executemany("DELETE FROM documents WHERE number = ?", [span[:1] for span in spans])
+    connection.executemany("DELETE FROM passages WHERE number >= ?1 AND number < ?1 + ?2", spans)
+    connection.execute("UPDATE state SET documents = documents - ?, erased = 1", [len(spans)])
+    numbers = np.array([number + position for number, count in spans for position in range(count)], np.int64)
+    for entry in segment_entries(connection):
+        if dead := numbers[(entry.first <= numbers) & (numbers <= entry.last)].tolist():
+            connection.executemany("INSERT INTO tombstones SELECT ?, generation + 1 FROM state", zip(dead))
+            connection.execute("UPDATE segments SET dead = dead + ? WHERE first = ?", [len(dead), entry.first])
+
+
+def documents(connection: sqlite3.Connection, ids: Sequence[str]) -> list[DocumentRecord]:
+    rows = select_in(connection, f"SELECT {_DOCUMENT} FROM documents WHERE id IN ({{}})", ids)
+    return [DocumentRecord(*row) for row in rows]
+
+
+def passages(connection: sqlite3.Connection, numbers: Sequence[int]) -> list[StoredPassage]:
+    rows = select_in(connection, f"SELECT p.number, {_PASSAGE} FROM {_JOINED} WHERE p.number IN ({{}})", numbers)
+    found = {row[0]: row[1:] for row in rows}
+    return [StoredPassage._make(found[number]) for number in numbers]
+
+
+def source_rows(connection: sqlite3.Connection, first: int, last: int) -> sqlite3.Cursor:
+    """What segments are built from: a `SourceRow` for each passage in a range of numbers."""
+    query = f"SELECT p.number, {_PASSAGE}, p.vector FROM {_JOINED} WHERE p.number BETWEEN ? AND ? ORDER BY p.number"
+    return connection.execute(query, [first, last])
+
+
+def scan(connection: sqlite3.Connection, after: str | None) -> Iterator[Batch]:
+    documents, rows, size = [], [], 0
+    query = f"SELECT number, {_DOCUMENT} FROM documents WHERE id > ? ORDER BY id"
+    for number, *fields in connection.execute(query, [after or ""]):
+        documents.append(document := DocumentRecord(*fields))
+        rows += connection.execute(
+            "SELECT text, layout, digest, vector FROM passages WHERE number >= ?1 AND number < ?1 + ?2 ORDER BY number",
+            [number, document.passages],
+        ).fetchall()
+        size += len(document.text) + len(document.metadata)
+        if len(documents) == _SCAN_DOCUMENTS or size > _SCAN_CHARACTERS:
+            yield _batch(documents, rows)
+            documents, rows, size = [], [], 0
+    if documents:
+        yield _batch(documents, rows)
+
+
+def _batch(documents: list[DocumentRecord], rows: list[Any]) -> Batch:
+    vectors = None
+    if rows and rows[0][3]:
+        vectors = np.frombuffer(b"".join(row[3] for row in rows), np.float16).reshape(len(rows), -1)
+    return Batch(documents, [PassageRecord(*row[:3]) for row in rows], vectors)

@@ -1,0 +1,129 @@
+"""PDF files. Headings are told by their type size, and running headers and footers by their repeating."""
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from ...documents import Document
+from ...errors import InvalidInput
+from .names import defined_names
+from .outline import Outline
+
+_PDFIUM = threading.Lock()  # the library is not thread-safe
+_HEADING_SIZE = 1.12  # times the body's size
+_MARGIN = 0.12  # of the page's height
+_PAGE_NUMBER = re.compile(r"^\W*(\d{1,5})\b|\b(\d{1,5})(?= *(?:of|/) *\d+\W*$|\W*$)")
+_CONTENTS_ENTRY = re.compile(r"(?:\. ?){5} *(\d{1,4})$")
+_TERM = re.compile(r"--?\w.{0,60}|[\w$@.:/-]*\w(?: ?[(\[=].{0,80})?")  # an option, or one word and its arguments
+
+
+class _Line(NamedTuple):
+    text: str
+    size: float
+    left: float
+    base: float
+    in_margin: bool
+
+
+def read(data: bytes, path: str) -> Document:
+    try:
+        with _PDFIUM, closing(pdfium.PdfDocument(data)) as pdf:
+            pages = [list(_lines(page)) for page in pdf]
+    except pdfium.PdfiumError as error:
+        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        raise InvalidInput(
+            "it is encrypted; save it without a password" if locked else "it is damaged or no PDF; export it anew"
+        ) from None
+    sizes = Counter[float]()
+    for line in (line for page in pages for line in page):
+        sizes[line.size] += len(line.text)
+    if not sizes:
+        raise InvalidInput("it has no text and may be scanned; run OCR on it first")
+    body = sizes.most_common(1)[0][0]
+    outline = Outline(path)
+    for number, lines in enumerate(_without_furniture(pages, body), 1):
+        outline.move(page=number)
+        _write(outline, _without_contents(lines, len(pages)), body)
+    return outline.document()
+
+
+def _lines(page: pdfium.PdfPage) -> Iterator[_Line]:
+    with closing(page), closing(page.get_textpage()) as layer:
+        _, bottom, _, top = page.get_bbox()
+        offset, matrix = 0, raw.FS_MATRIX()
+        for text in layer.get_text_range().split("\n"):
+            if text.strip():
+                first = max(0, raw.FPDFText_GetCharIndexFromTextIndex(layer, offset + len(text) - len(text.lstrip())))
+                left, base, _, _ = layer.get_charbox(first, loose=True)
+                raw.FPDFText_GetMatrix(layer, first, matrix)
+                size = round(raw.FPDFText_GetFontSize(layer, first) * abs(complex(matrix.c, matrix.d)), 1)
+                in_margin = min(base - bottom, top - base) < _MARGIN * (top - bottom)
+                joined = re.sub("[\0\2\r\ufffe]", "", text.strip())  # U+0002 and U+FFFE mark a word broken by a hyphen
+                yield _Line(joined, size, left, base, in_margin)
+            offset += len(text.encode("utf-16-le", "replace")) // 2 + 1
+
+
+def _without_furniture(pages: list[list[_Line]], body: float) -> Iterator[list[_Line]]:
+    """Drop the lines in the margins that recur, but for the page's number. The first of each that has words stays."""
+
+    def key(line: _Line, page: int) -> tuple[str, int] | None:
+        if not line.in_margin:
+            return None
+        counted = _PAGE_NUMBER.sub(lambda number: f"#{int(number[1] or number[2]) - page}", line.text, count=1)
+        return line.text if line.size >= _HEADING_SIZE * body else counted, round(line.base)
+
+    def keys(line: _Line, page: int) -> set[tuple[str, int]]:
+        return {found, (line.text, found[1])} if (found := key(line, page)) else set()
+
+    counts = Counter(k for page, lines in enumerate(pages) for k in set().union(*(keys(line, page) for line in lines)))
+    seen = set()
+    for page, lines in enumerate(pages):
+        kept = []
+        for line in lines:
+            repeated = {k for k in keys(line, page) if counts[k] >= min(3, max(2, len(pages)))}
+            numbered = any(text != line.text for text, _ in repeated)
+            if not repeated or len(lines) == 1 or not (numbered or repeated & seen):
+                kept.append(line)
+            seen |= repeated
+        yield kept
+
+
+def _without_contents(lines: list[_Line], pages: int) -> list[_Line]:
+    """Drop a table of contents. A price list has rows of dots too, but its numbers do not rise through the pages."""
+    entries = {line: int(entry[1]) for line in lines if (entry := _CONTENTS_ENTRY.search(line.text))}
+    numbers = list(entries.values())
+    is_contents = len(numbers) > 2 and numbers == sorted(numbers) and numbers[-1] <= pages
+    return [line for line in lines if line not in entries] if is_contents else lines
+
+
+def _write(outline: Outline, lines: list[_Line], body: float) -> None:
+    def apart(above: _Line, below: _Line) -> bool:
+        return not 0 <= above.base - below.base < 1.7 * max(above.size, below.size)
+
+    heading: list[str] = []
+    term_left = min((line.left for line in lines), default=0.0)  # a definition ends where its indent does
+    for above, line, below in zip([None, *lines], lines, [*lines[1:], None], strict=False):
+        last = below is None or apart(line, below)
+        if line.size >= _HEADING_SIZE * body and len(line.text) < 150 and re.search(r"\w\w", line.text):
+            heading.append(line.text)
+            if last or (below and below.size != line.size):
+                outline.heading(-line.size, " ".join(heading))
+                heading = []
+            continue
+        if heading:
+            outline.heading(-line.size, " ".join(heading))
+            heading = []
+        hanging = below is not None and body < below.left - line.left < 6 * body and below.base < line.base
+        if hanging and (above is None or apart(above, line)) and _TERM.fullmatch(line.text):
+            outline.term(0, defined_names(line.text), line.text + "\n")
+            term_left = line.left
+        else:
+            if line.left < term_left + body / 2:
+                outline.end_term(0)
+            outline.write(line.text + ("\n\n" if last else "\n"))

@@ -1,0 +1,40 @@
+"""PowerPoint decks, with their tables and speaker notes."""
+
+from typing import Any
+
+import pptx
+from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.shapes.group import GroupShape
+
+from ...documents import Document
+from ..loading import unzipped
+from .outline import Outline
+
+_FURNITURE = {PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.HEADER, PP_PLACEHOLDER.SLIDE_NUMBER}
+
+
+def read(data: bytes, path: str) -> Document:
+    outline = Outline(path)
+    for number, slide in enumerate(pptx.Presentation(unzipped(data)).slides, 1):
+        outline.move(slide=number)
+        title = slide.shapes.title
+        if title is not None and title.has_text_frame:
+            outline.heading(1, " ".join(title.text_frame.text.split()))
+        _write(outline, [shape for shape in slide.shapes if shape != title])
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
+            outline.paragraph(_text(notes))
+    return outline.document()
+
+
+def _write(outline: Outline, shapes: list[Any]) -> None:
+    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+        if isinstance(shape, GroupShape):
+            _write(outline, list(shape.shapes))
+        elif getattr(shape, "has_table", False):
+            outline.table([[_text(cell) for cell in row.cells] for row in shape.table.rows])
+        elif shape.has_text_frame and not (shape.is_placeholder and shape.placeholder_format.type in _FURNITURE):
+            outline.paragraph(_text(shape.text_frame))
+
+
+def _text(frame: Any) -> str:
+    return str(frame.text).replace("\v", "\n").strip()

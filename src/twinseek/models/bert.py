@@ -1,34 +1,62 @@
 """BERT (Devlin et al., 2019). RoBERTa and XLM-R differ from it only in how they number positions."""
 
-from typing import Any
-
 import numpy as np
 
 from .card import Card, first_position
-from .graph import Graph
-from .library import ops
+from .transformer import Layer, Transformer
+from .weights import Weights
 
 
-def feed(card: Card, weights: dict[str, np.ndarray], ids: np.ndarray, types: np.ndarray, mask: np.ndarray) -> list:
-    """The graph's inputs for a batch. Table look-ups stay outside the graph, which keeps it small to load."""
-    start = first_position(card.config)
-    states = weights["embeddings.word_embeddings.weight"][ids].astype(np.float32, copy=False)
-    states += weights["embeddings.position_embeddings.weight"][start : start + ids.shape[1]].astype(np.float32)
-    states += weights["embeddings.token_type_embeddings.weight"][types].astype(np.float32, copy=False)
-    return [states, mask]
+def describe(card: Card, weights: Weights) -> Transformer:
+    config = card.config
+    width, inner, count = config["hidden_size"], config["intermediate_size"], config["num_hidden_layers"]
+    words, places, kinds = (
+        weights.tensor(f"embeddings.{table}_embeddings.weight", None, width)
+        for table in ("word", "position", "token_type")
+    )
+
+    def look_up(ids: np.ndarray, positions: np.ndarray, segments: np.ndarray) -> np.ndarray:
+        states = words[ids].astype(np.float32, copy=False)
+        states += places[positions + first_position(config)].astype(np.float32, copy=False)
+        states += kinds[segments].astype(np.float32, copy=False)
+        return states
+
+    names = [f"encoder.layer.{number}" for number in range(count)]
+    norms = ["embeddings.LayerNorm", *(f"{name}.output.LayerNorm" for name in names)]
+    layers = [
+        Layer(
+            attention_norm=weights.affine(norm, width),
+            query=weights.affine(f"{name}.attention.self.query", width, width),
+            key=weights.affine(f"{name}.attention.self.key", width, width),
+            value=weights.affine(f"{name}.attention.self.value", width, width),
+            output=weights.affine(f"{name}.attention.output.dense", width, width),
+            feed_norm=weights.affine(f"{name}.attention.output.LayerNorm", width),
+            up=weights.affine(f"{name}.intermediate.dense", inner, width),
+            gate=None,
+            down=weights.affine(f"{name}.output.dense", width, inner),
+        )
+        for name, norm in zip(names, norms, strict=False)
+    ]
+    return Transformer(
+        look_up,
+        layers,
+        final_norm=weights.affine(norms[-1], width),
+        post_norm=True,
+        heads=config["num_attention_heads"],
+        activation=card.activation,
+        epsilon=config.get("layer_norm_eps", 1e-12),
+    )
 
 
-def build(graph: Graph) -> Any:
-    x = graph.norm(graph.input(-1, -1, graph.width), "embeddings.LayerNorm")
-    mask = graph.input(-1, 1, 1, -1)
-    for layer in range(graph.layers):
-        name = f"encoder.layer.{layer}"
-        keys = graph.split_heads(graph.linear(x, f"{name}.attention.self.key"))
-        values = graph.split_heads(graph.linear(x, f"{name}.attention.self.value"))
-        x = graph.needed(x, layer)
-        queries = graph.split_heads(graph.linear(x, f"{name}.attention.self.query", scale=graph.head_width**-0.5))
-        attended = graph.linear(graph.attend(queries, keys, values, mask), f"{name}.attention.output.dense")
-        x = graph.norm(ops.add(attended, x), f"{name}.attention.output.LayerNorm")
-        hidden = graph.activate(graph.linear(x, f"{name}.intermediate.dense"))
-        x = graph.norm(ops.add(graph.linear(hidden, f"{name}.output.dense"), x), f"{name}.output.LayerNorm")
-    return graph.finish(x)
+def classify(card: Card, weights: Weights, states: np.ndarray) -> np.ndarray:
+    """A cross-encoder's logit, from the state of each sequence's first token."""
+    width = states.shape[1]
+
+    def dense(x: np.ndarray, name: str, outputs: int) -> np.ndarray:
+        weight, bias = (part.astype(np.float32, copy=False) for part in weights.affine(name, outputs, width))
+        return np.einsum("bi,oi->bo", x, weight) + bias
+
+    first, last = (
+        ("pooler.dense", "classifier") if card.family == "bert" else ("classifier.dense", "classifier.out_proj")
+    )
+    return dense(np.tanh(dense(states, first, width)), last, 1)[:, 0]

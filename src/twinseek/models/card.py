@@ -44,12 +44,15 @@ class Card:
     def family(self) -> str | None:
         return self.config.get("model_type")
 
-    def require_cross_encoder(self) -> None:
-        if not self.files.is_classifier or self.config.get("num_labels", len(self.config.get("id2label", "01"))) != 1:
+    def require_role(self, reranks: bool) -> None:
+        labels = self.config.get("num_labels", len(self.config.get("id2label", "01")))
+        if reranks and not (self.files.is_classifier and labels == 1):
             raise ModelError(f"{self.files.name} is not a cross-encoder that gives one score; name a reranking model")
+        if not reranks and self.files.is_classifier and "Pooling" not in self.modules:
+            raise ModelError(f"{self.files.name} is a cross-encoder or classifier; name an embedding model")
 
     def has_native_encoder(self) -> bool:
-        """Whether twinseek's own graphs compute exactly this model. If they do, its weights are fetched."""
+        """Whether twinseek's own runtimes compute exactly this model. If they do, its weights are fetched."""
         rope = self.config.get("rope_parameters") or {}
         if self.family == "modernbert":
             known = not self.config.get("rope_scaling") and all(

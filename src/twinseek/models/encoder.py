@@ -1,20 +1,19 @@
-"""Runs an encoder on batches of token ids, one batch on each core."""
+"""From token ids to one pooled vector for each sequence, on the runtime that suits the model and the CPU."""
 
-import os
-import queue
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import ModelError
 from . import bert, modernbert
 from .card import Card
-from .graph import Graph
-from .library import ov
-from .weights import read_weights
+from .spread import cores
+from .tokens import Tokenizer
+from .weights import Weights
 
-BATCH_TOKENS = 512
+_BATCH_TOKENS = 1024
 
 
 class Tokens(NamedTuple):
@@ -24,63 +23,58 @@ class Tokens(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, card: Card, first_only: bool) -> None:
-        self._card, self._first_only = card, first_only
-        self._architecture = modernbert if card.family == "modernbert" else bert
-        self.weights = read_weights(card.files)
-        core = ov.Core()
-        bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self._cores = len(os.sched_getaffinity(0))
-        self._compiled = core.compile_model(
-            self._architecture.build(Graph(card, self.weights, first_only)),
-            "CPU",
-            {
-                "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
-                "NUM_STREAMS": self._cores,
-                "ENABLE_CPU_PINNING": False,
-            },
-        )
-        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for _ in range(self._cores):
-            self._idle.put(self._compiled.create_infer_request())
-
-    def encode(self, sequences: Sequence[Tokens]) -> np.ndarray:
-        pooled = np.empty((len(sequences), self._card.config["hidden_size"]), np.float32)
-
-        def run(batch: list[int]) -> None:
-            pooled[batch] = self._infer([sequences[place] for place in batch])
-
-        batches = list(_batches([len(sequence.ids) for sequence in sequences]))
-        if len(batches) == 1:
-            run(batches[0])
-        else:
-            with ThreadPoolExecutor(self._cores) as pool:
-                list(pool.map(run, batches))
-        return pooled
-
-    def _infer(self, batch: list[Tokens]) -> np.ndarray:
-        shape = (len(batch), len(batch[0].ids))
-        ids, types = np.zeros((2, *shape), np.intp)
-        mask, shares = np.full(shape, -1e4, np.float32), np.zeros(shape, np.float32)
-        for row, (tokens, second, unpooled) in enumerate(batch):
-            ids[row, : len(tokens)] = tokens
-            mask[row, : len(tokens)] = 0
-            shares[row, unpooled : len(tokens)] = 1
-            if second is not None:
-                types[row, second:] = 1
-        inputs = self._architecture.feed(self._card, self.weights, ids, types, mask[:, None, None])
-        request = self._idle.get()
+    def __init__(self, card: Card, tokenizer: Tokenizer, precision: str, first_only: bool) -> None:
+        self._name, self._first_only = card.files.name, first_only
+        self.weights = Weights(card.files)
         try:
-            states = request.infer(inputs, share_inputs=True, share_outputs=True)[0]
-            return states[:, 0].copy() if self._first_only else np.einsum("bt,btw->bw", shares, states)
-        finally:
-            self._idle.put(request)
+            self._model = (modernbert if card.family == "modernbert" else bert).describe(card, self.weights)
+        except LookupError as error:
+            raise card.files.damaged("config.json", f"it lacks {error}") from error
+        self._run = self._runtime(card, tokenizer, precision)
+
+    def _runtime(self, card: Card, tokenizer: Tokenizer, precision: str) -> Callable[..., np.ndarray]:
+        """A function from the looked-up states of sequences, and where each starts, to their final states."""
+        if precision == "int8":
+            from .int8.runtime import Int8Runtime, can_run
+
+            if can_run(self._model):
+                return Int8Runtime(card, self._model, self._first_only, tokenizer.opening, tokenizer.closing)
+        from .floating.runtime import FloatRuntime
+
+        return FloatRuntime(self._model, self._first_only, cores())
+
+    def encode(self, sequences: list[Tokens]) -> np.ndarray:
+        """Each sequence's first state, or the mean of its states."""
+        pooled = [self._encode(batch) for batch in _batches(sequences)]
+        return np.concatenate(pooled) if pooled else np.empty((0, self._model.width), np.float32)
+
+    def _encode(self, batch: list[Tokens]) -> np.ndarray:
+        starts = [0, *accumulate(len(sequence.ids) for sequence in batch)]
+        spans = list(zip(batch, starts, starts[1:], strict=False))
+        ids = np.fromiter(chain.from_iterable(sequence.ids for sequence in batch), np.intp, starts[-1])
+        positions, segments = np.arange(len(ids)), np.zeros(len(ids), np.intp)
+        for sequence, start, end in spans:
+            positions[start:end] -= start
+            if sequence.second is not None:
+                segments[start + sequence.second : end] = 1
+        try:
+            states = self._model.look_up(ids, positions, segments)
+        except IndexError as error:
+            raise ModelError(f"the tokenizer of {self._name} does not fit its weights; fetch it again") from error
+        final = self._run(states, np.array(starts))
+        if self._first_only:
+            return final
+        return np.array([final[start + sequence.unpooled : end].mean(0) for sequence, start, end in spans])
 
 
-def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-    start = 0
-    while start < len(order):
-        size = max(1, BATCH_TOKENS // lengths[order[start]])
-        yield order[start : start + size]
-        start += size
+def _batches(sequences: list[Tokens]) -> Iterator[list[Tokens]]:
+    batch: list[Tokens] = []
+    longest = 0
+    for sequence in sequences:
+        longest = max(longest, len(sequence.ids))
+        if batch and longest * (len(batch) + 1) > _BATCH_TOKENS:
+            yield batch
+            batch, longest = [], len(sequence.ids)
+        batch.append(sequence)
+    if batch:
+        yield batch

@@ -61,7 +61,7 @@ class ModelFiles:
                     absent.touch()
         return (self.folder / file).exists()
 
-    def damaged(self, file: str, error: Exception) -> ModelError:
+    def damaged(self, file: str, error: Exception | str) -> ModelError:
         return ModelError(f"cannot read {self.folder / file} ({error}); delete the model's folder and fetch it again")
 
 

@@ -76,7 +76,7 @@ class SentenceTransformerReranker:
 
     def __init__(self, name: str | os.PathLike[str], *, revision: str | None = None, device: str | None = None) -> None:
         card = read_card(locate(name, revision))
-        card.require_cross_encoder()
+        card.require_role(reranks=True)
         self.name, self.revision = card.files.name, card.files.revision
         self._model = _Model("CrossEncoder", card, device)
 

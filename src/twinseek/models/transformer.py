@@ -1,0 +1,58 @@
+"""One description of a transformer encoder, which each architecture fills in and each runtime runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Affine(NamedTuple):
+    """The parameters of a dense layer or a layer norm, in their stored type."""
+
+    weight: np.ndarray
+    bias: np.ndarray
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Attention, then a feed-forward block. Each reads the states through its norm and adds its result to them."""
+
+    attention_norm: Affine
+    query: Affine
+    key: Affine
+    value: Affine
+    output: Affine
+    feed_norm: Affine
+    up: Affine
+    gate: Affine | None  # multiplies the activated `up`
+    down: Affine
+    local: bool = False  # whether attention sees only `reach` tokens to each side
+
+
+@dataclass(frozen=True)
+class Transformer:
+    """With `post_norm`, a norm's output also replaces the states. The very first norm's always does."""
+
+    look_up: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # ids, positions, segments -> float32 states
+    layers: list[Layer]
+    final_norm: Affine
+    post_norm: bool
+    heads: int
+    activation: str
+    epsilon: float
+    reach: int = 0
+    thetas: tuple[float, ...] = ()  # the bases of rotary positions in global and in local layers
+
+    @property
+    def width(self) -> int:
+        return len(self.final_norm.weight)
+
+    @property
+    def head_width(self) -> int:
+        return self.width // self.heads
+
+    def angles(self, length: int) -> np.ndarray:
+        """How far rotary positions turn queries and keys: [global or local, position, pair of coordinates]."""
+        speeds = np.array(self.thetas)[:, None] ** (-np.arange(0, self.head_width, 2) / self.head_width)
+        return np.arange(length)[:, None] * speeds[:, None]

@@ -25,6 +25,10 @@ class Document:
     vector: ArrayLike | None = field(default=None, compare=False, repr=False)
     sections: tuple[Section, ...] = field(default=(), compare=False, repr=False)  # structure found by a file reader
 
+    def to_dict(self) -> dict[str, Any]:
+        """The form that `add` takes, and that the command line and the servers give."""
+        return {"id": self.id, "title": self.title, "text": self.text, "metadata": self.metadata}
+
 
 def as_document(given: Document | Mapping[str, Any]) -> Document:
     """Check a document or its dict form. Metadata is checked when it is encoded, and vectors by the batch."""

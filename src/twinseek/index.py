@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -26,7 +26,12 @@ from .stores.locations import open_store
 from .stores.protocol import Change
 
 if TYPE_CHECKING:
+    from .context.answering import Answer
+    from .context.packing import Context
+    from .evaluation.comparison import Evaluation
+    from .evaluation.tuning import Tuning
     from .ingest.sync import SyncReport
+    from .retrieval.explanation import Explanation
     from .retrieval.searcher import Searcher
 
 
@@ -162,6 +167,38 @@ class Index:
         import asyncio
 
         return await asyncio.to_thread(self.search, query, k, **options)
+
+    def context(
+        self, query: str, max_tokens: int = 1500, count_tokens: Callable[[str], int] | None = None, **options: Any
+    ) -> "Context":
+        """The best evidence that fits a budget, as numbered sources for a prompt. See docs/context.md."""
+        from .context.packing import build_context
+
+        return build_context(self.searcher, query, max_tokens, count_tokens, **options)
+
+    def ask(self, question: str, llm: Any = None, **options: Any) -> "Answer":
+        """A language model's answer from `context`, with citations. See docs/context.md."""
+        from .context.answering import ask
+
+        return ask(self.searcher, question, llm, **options)
+
+    def explain(self, query: str, id: str | None = None, **options: Any) -> "Explanation":
+        """Why the hits rank as they do, or where the document `id` was lost. Takes the options of `search`."""
+        from .retrieval.explanation import explain
+
+        return explain(self.searcher, query, id, **options)
+
+    def evaluate(self, queries: Any = None, qrels: Any = None, **options: Any) -> "Evaluation":
+        """Compare the channels, fusions and reranking on judged queries. See docs/evaluation.md."""
+        from .evaluation.comparison import evaluate
+
+        return evaluate(self.searcher, queries, qrels, **options)
+
+    def tune(self, queries: Any = None, qrels: Any = None, **options: Any) -> "Tuning":
+        """Fit the ranking to judged queries, and keep the result if its gain is real. See docs/evaluation.md."""
+        from .evaluation.tuning import tune
+
+        return tune(self._whole("tune").searcher, queries, qrels, **options)
 
     def scoped(self, where: Where) -> "Index":
         """A view that can neither see nor change a document outside the filter. Closing it leaves the index open."""

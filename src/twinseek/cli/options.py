@@ -92,6 +92,6 @@ def open_for_search(location: str, options: dict[str, Any]) -> "Index":
             raise click.UsageError("--rerank-endpoint needs --reranker, the name under which it serves the model.")
         from ..models import EndpointReranker
 
-        name = EndpointReranker(name, endpoint)
+        name = EndpointReranker(name, url=endpoint)
     options["rerank"] = name or options["rerank"] or None
     return open_index(location, options)

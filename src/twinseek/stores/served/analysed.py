@@ -1,0 +1,51 @@
+"""From a batch to what a server indexes: tokens, term counts, field terms and sample keys."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import metadata
+from ...analysis.analyzer import BESIDE, FLAG_BITS, analyzer_for
+from ...fields import field_terms
+from ..protocol import sample_key
+from ..records import Batch, DocumentRecord, PassageRecord, decode_passage
+
+
+class AnalysedPassage(NamedTuple):
+    position: int
+    record: PassageRecord
+    tokens: bytes  # packed int64, as `Candidate.tokens` takes them
+    vector: np.ndarray | None  # float16
+    sample_key: int
+
+    @property
+    def length(self) -> int:
+        """The length that BM25 uses."""
+        return len(self.tokens) // 8 - int(np.count_nonzero(np.frombuffer(self.tokens, np.int64) & BESIDE))
+
+    def term_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct terms, ascending, and how often each occurs."""
+        terms = np.frombuffer(self.tokens, np.int64) >> FLAG_BITS
+        return np.unique(terms[terms != 0], return_counts=True)  # term 0 marks the heading
+
+
+class AnalysedDocument(NamedTuple):
+    record: DocumentRecord
+    fields: list[bytes]  # its field terms, sorted
+    passages: list[AnalysedPassage]
+
+
+def analyse(batch: Batch, language: str) -> Iterator[AnalysedDocument]:
+    analyzer, at = analyzer_for(language), 0
+    fields = cache(lambda stored: sorted(field_terms(metadata.decode(stored))))
+    for document in batch.documents:
+        passages = []
+        for position, record in enumerate(batch.passages[at : at + document.passages]):
+            text = document.text if record.text is None else record.text
+            tokens = analyzer.passage_tokens(decode_passage(document.title, text, record.layout))
+            vector = None if batch.vectors is None else batch.vectors[at + position]
+            passages.append(AnalysedPassage(position, record, tokens, vector, sample_key(document.id, position)))
+        at += document.passages
+        yield AnalysedDocument(document, fields(document.metadata), passages)

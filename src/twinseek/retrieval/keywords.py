@@ -12,7 +12,7 @@ from ..stores.protocol import K1, B, Keywords, Snapshot, Statistics
 from .protocol import Spread
 
 MOST_TERMS = 1000  # of a longer query, the rarest count
-_PAIR_BOOST = 0.2
+PAIR_BOOST = 0.2
 _PHRASE_BOOST = 0.5
 TERMS, PAIRS, COVERAGE, HEADING, TIER = range(5)  # the rows of `_score`'s result
 
@@ -111,7 +111,7 @@ def _weigh(
             variance += typical * typical * share * (1 - share)
     pair_weights = np.empty(len(pairs))
     for pair in range(len(pairs)):
-        pair_weights[pair] = _PAIR_BOOST * min(idf[pairs[pair, 0]] + idf[pairs[pair, 1]], np.log(1.0 + passages))
+        pair_weights[pair] = PAIR_BOOST * min(idf[pairs[pair, 0]] + idf[pairs[pair, 1]], np.log(1.0 + passages))
     return weights, pair_weights, mean, np.sqrt(variance)
 
 

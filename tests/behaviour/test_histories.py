@@ -6,7 +6,7 @@ from math import log
 import numpy as np
 import pytest
 
-from tests.samples import WORDS, corpus, ids
+from tests.samples import corpus, ids
 from twinseek import Index
 from twinseek.retrieval.keywords import PAIR_BOOST
 
@@ -60,7 +60,8 @@ def test_a_random_history(every_store, location, new_index, seed):
             index.compact()
         assert len(index) == len(model)
         if model:
-            query, vector = list(random.choice(WORDS[:30], 3, replace=False)), random.normal(size=16)
+            words = sorted({word for document in model.values() for word in document["text"].split()})
+            query, vector = list(random.permutation(words)[:3]), random.normal(size=16)  # none is a misspelling
             found = {hit.id: hit.score for hit in index.search(" ".join(query), k=400, depth=400, mode="sparse")}
             assert found == pytest.approx(keyword_scores(model, query), rel=1e-5)
             found = {hit.id: hit.score for hit in index.search("", k=400, vector=vector, mode="dense")}

@@ -28,6 +28,20 @@ class Folder:
         return settings | {"folders": folders | {self.name: self.place}}
 
 
+def existing_folder(path: str | os.PathLike[str]) -> Path:
+    """The absolute path. Links stay in it, so that a link to the current release remains one folder."""
+    if not os.fspath(path):
+        raise InvalidInput("the folder's path is empty; write '.' for the current folder")
+    root = Path(path).expanduser().absolute()
+    try:
+        os.scandir(root).close()
+    except NotADirectoryError:
+        raise InvalidInput(f"{path} is not a folder; sync the folder that holds it, and include its name") from None
+    except OSError as error:
+        raise InvalidInput(f"cannot list {path}: {error.strerror}; nothing was changed") from None
+    return root.resolve() if ".." in root.parts else root
+
+
 def index_folder(store: Store) -> Path | None:
     """The folder that holds an embedded index. A server's index has none."""
     return None if "://" in store.location else store.scratch.parent

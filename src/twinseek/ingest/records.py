@@ -4,8 +4,8 @@ import io
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -22,7 +22,7 @@ from .rows import Row, column_key, csv_rows, find_header, sheet_rows
 Notice = Callable[[str], None]
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
-_JSON_START = re.compile(rb'(?:[\s\0\x80-\xff]|```[\w\0]*)*(?:[{[]|\Z)')  # in any encoding, also in a code fence
+_JSON_START = re.compile(rb"(?:[\s\0\x80-\xff]|```[\w\0]*)*(?:[{[]|\Z)")  # in any encoding, also in a code fence
 
 
 def read_records(
@@ -69,25 +69,36 @@ class Fields:
 
 
 def placed_records(
-    path: str | PathLike[str], fields: Fields, notice: Notice, stream: io.BufferedReader | None = None
+    path: str | PathLike[str], fields: Fields, notice: Notice, metadata: Mapping[str, Any] | None = None
 ) -> Iterator[tuple[str, Document]]:
-    """Each document with its place, such as `a.csv: line 7`. A `stream` is read in place of the file."""
+    """Each document with its place, such as `a.csv: line 7`. Each also gets the `metadata`."""
     name = "standard input" if path == "-" else str(path)
-    stream = stream or (sys.stdin.buffer if path == "-" else None)  # type: ignore[assignment]
     try:
         kind = reader_for(name)
         if kind not in (None, "text", "json", "csv", "workbook") or Path(path).is_dir():
             raise InvalidInput("records are read from JSON Lines, JSON, CSV, TSV or XLSX; use `sync` for other files")
-        with nullcontext(stream) if stream else Path(path).open("rb") as opened:
+        with _standard_input() if path == "-" else Path(path).expanduser().open("rb") as opened:
             if kind == "json" or (kind in (None, "text") and _JSON_START.match(opened.peek())):
                 placed = _documents(_json_records(opened, fields), fields)
             else:
                 placed = _from_tables(_whole(opened), kind, fields, lambda message: notice(f"{name}: {message}"))
-            yield from ((f"{name}: {place}", document) for place, document in placed)
+            for place, document in placed:
+                if metadata:
+                    document.metadata |= metadata
+                yield f"{name}: {place}", document
     except OSError as error:
         raise InvalidInput(f"{name}: {error.strerror}; check the path") from None
     except InvalidInput as error:
         raise type(error)(f"{name}: {error}") from None
+
+
+@contextmanager
+def _standard_input() -> Iterator[io.BufferedReader]:
+    stream = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+    try:
+        yield stream
+    finally:
+        stream.detach()  # it stays open for the rest of the program
 
 
 def _whole(stream: io.BufferedReader) -> bytes:
@@ -196,7 +207,9 @@ def _from_tables(data: bytes, kind: str | None, wanted: Fields, notice: Notice) 
             yield place, document
 
 
-def _table_records(unit: str, rows: list[Row], wanted: Fields, point: bool, notice: Notice) -> Iterator[tuple[str, dict[str, Any]]]:
+def _table_records(
+    unit: str, rows: list[Row], wanted: Fields, point: bool, notice: Notice
+) -> Iterator[tuple[str, dict[str, Any]]]:
     (top, header), *body = rows
     names = [name or f"column {number}" for number, name in enumerate(header, 1)]
     if repeated := [name for number, name in enumerate(names) if name in names[:number]]:

@@ -14,7 +14,7 @@ from ..documents import check_id
 from ..errors import InvalidInput
 from ..metadata import encode
 from ..progress import Progress, silent
-from .folders import identify, index_folder
+from .folders import existing_folder, identify, index_folder
 from .pipeline import Entry, Writer, batches
 from .readers import READERS_VERSION, read_document
 from .stamps import Stamp
@@ -60,7 +60,7 @@ def sync_folder(
     progress: Progress = silent,
 ) -> SyncReport:
     """Add, update and delete documents until they match the selected files. See docs/files.md."""
-    root, selection, index = folder_path(path), Selection(include, exclude), index_folder(writer.store)
+    root, selection, index = existing_folder(path), Selection(include, exclude), index_folder(writer.store)
     metadata = {} if metadata is None else metadata
     recipe = xxh3_64_hexdigest(encode(metadata), READERS_VERSION)
     listing = walk(root, selection, index)
@@ -102,14 +102,6 @@ def sync_folder(
     if not dry_run and (report.deleted or moved):
         writer.write((), delete_ids=list(_ids(report, report.deleted)), revise=folder.register)
     return report
-
-
-def folder_path(path: str | os.PathLike[str]) -> Path:
-    """The absolute path. Links stay in it, so that a link to the current release remains one folder."""
-    if not os.fspath(path):
-        raise InvalidInput("the folder's path is empty; write '.' for the current folder")
-    root = Path(path).expanduser().absolute()
-    return root.resolve() if ".." in root.parts else root
 
 
 def _ids(report: SyncReport, paths: list[str]) -> Iterator[str]:

@@ -54,8 +54,7 @@ def walk(root: Path, selection: Selection, index: Path | None) -> Listing:
     try:
         pending = _list(root, "", outer_ignore_files(root), selection, index, listing)
     except OSError as error:
-        remedy = "sync its folder, with its name to include" if root.is_file() else "nothing was changed"
-        raise InvalidInput(f"cannot list {error.filename or root}: {error.strerror}; {remedy}") from None
+        raise InvalidInput(f"cannot list {error.filename or root}: {error.strerror}; nothing was changed") from None
     while pending:
         try:
             folder, ignores = pending.pop()

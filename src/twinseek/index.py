@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
-from . import filters
+from . import filters, telemetry
 from .documents import Document, as_ids
 from .errors import InvalidInput, OutOfScope
 from .filters import Filter, Where
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .context.packing import Context
     from .evaluation.comparison import Evaluation
     from .evaluation.tuning import Tuning
+    from .ingest.copying import CopyReport
     from .ingest.sync import SyncReport
     from .retrieval.explanation import Explanation
     from .retrieval.searcher import Searcher
@@ -116,8 +117,12 @@ class Index:
         if (ids is None) == (where is None):
             raise InvalidInput("delete takes either ids= or where=; to remove everything, use drop")
         if ids is not None:
-            return self.store.write(Change(delete_ids=as_ids(ids), within=self.scope))
-        return self.store.write(Change(delete_where=_narrowing(where, "delete"), within=self.scope))
+            change = Change(delete_ids=as_ids(ids), within=self.scope)
+        else:
+            change = Change(delete_where=_narrowing(where, "delete"), within=self.scope)
+        with telemetry.writing("delete") as operation:
+            operation.note(deleted=(deleted := self.store.write(change)))
+        return deleted
 
     def get(self, ids: Iterable[str]) -> list[Document]:
         """The documents that exist, in the order of their ids here."""
@@ -227,7 +232,8 @@ class Index:
 
     def compact(self) -> None:
         """Merge all recent writes into the index's fast form, and erase deleted text."""
-        self._whole("compact").store.compact()
+        with telemetry.writing("compact"):
+            self._whole("compact").store.compact()
         StagedVectors(self.store.scratch).release(everything=True)
 
     def backup(self, target: str | os.PathLike[str]) -> None:
@@ -235,6 +241,12 @@ class Index:
         from .stores.backup import back_up
 
         back_up(self._whole("backup").store, Path(target))
+
+    def copy(self, target: str | os.PathLike[str], **options: Any) -> "CopyReport":
+        """Copy the index to any store, resuming and verifying. With `model=`, embed again. See docs/stores.md."""
+        from .ingest.copying import copy_index
+
+        return copy_index(self._whole("copy").store, target, **options)
 
     def close(self) -> None:
         if self.scope is None:

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
-from .. import metadata
+from .. import metadata, telemetry
 from ..documents import Document, as_document, unit_vectors
-from ..errors import InvalidInput, OutOfScope
+from ..errors import InvalidInput, OutOfScope, StoreError
 from ..filters import Filter
 from ..models.binding import BoundModel
 from ..passages import Passage
 from ..progress import Progress, silent
-from ..stores.protocol import Change, Settings, Store
+from ..stores.protocol import COPYING, Change, Settings, Store
 from ..stores.records import Batch, DocumentRecord, encode_passage
 from .chunking import chunk
 from .staging import Spool, StagedVectors
@@ -54,8 +54,8 @@ def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 
 class Writer:
-    def __init__(self, store: Store, model: BoundModel, scope: Filter | None) -> None:
-        self.store, self.model, self.scope = store, model, scope
+    def __init__(self, store: Store, model: BoundModel, scope: Filter | None, copying: bool = False) -> None:
+        self.store, self.model, self.scope, self.copying = store, model, scope, copying
 
     def write(
         self,
@@ -69,12 +69,9 @@ class Writer:
         """One commit: all of it or nothing. No lock is held until everything has been embedded."""
         total = len(entries) if isinstance(entries, Sized) else total
         preparation = _Preparation(self)
-        with closing(Spool(self.store.scratch)) as spool:
+        with telemetry.writing("write") as operation, closing(Spool(self.store.scratch)) as spool:
             for batch in batches(_checked(entries)):
-                done, count = preparation.written.documents, len(batch)
-                spool.append(
-                    preparation.batch(batch, lambda share: progress("documents", done + int(share * count), total))
-                )  # noqa: B023
+                spool.append(preparation.batch(batch, lambda done: progress("documents", done, total)))
             fingerprint = self.model.fingerprint() if preparation.is_first else {}
 
             def settle(settings: Settings) -> Settings:
@@ -87,6 +84,7 @@ class Writer:
             if written.documents or delete_ids or revise:
                 change = Change(delete_ids, None, spool, self.scope, settle if revise or preparation.is_first else None)
                 written.deleted = self.store.write(change)
+            operation.note(**vars(written))
         preparation.staged.release()
         return written
 
@@ -121,6 +119,10 @@ class _Preparation:
         self._store, self._model, self._scope = writer.store, writer.model, writer.scope
         with self._store.snapshot() as snapshot:
             self._size, self._dimensions = snapshot.settings["passage_size"], snapshot.settings["dimensions"]
+            if snapshot.settings.get(COPYING) and not writer.copying:  # resuming would undo this write
+                raise StoreError(
+                    f"the copy to {self._store.location} is not finished; run copy again, or drop the index"
+                )
         self._was_empty = self._dimensions is None
         self._seed = xxh3_64_intdigest(repr([(self._model.stored or {}).get(k) for k in ("name", "revision")]).encode())
         self.staged, self.written = StagedVectors(self._store.scratch), Written()
@@ -130,7 +132,8 @@ class _Preparation:
         """Whether this write may be the one that decides the size of the index's vectors."""
         return self._was_empty and self._dimensions is not None
 
-    def batch(self, entries: list[Entry], report: Callable[[float], None]) -> Batch:
+    def batch(self, entries: list[Entry], report: Callable[[int], None]) -> Batch:
+        """`report` hears how many documents of the whole write are done."""
         latest: dict[str, Any] = {entry.document.id: entry for entry in entries}  # type: ignore[union-attr]
         documents: list[_Checked] = [entry.document for entry in latest.values()]
         embeds = bool(self._model) and any(document.vector is None for document in documents)
@@ -157,14 +160,14 @@ class _Preparation:
                 passages.append(encode_passage(document, passage, digest))
 
         given = self._given(list(own.values()))
-        made = self._embedded(texts, report)
+        made = self._embedded(texts, lambda share: report(self.written.documents + int(share * len(entries))))
         vectors = given
         if made:
             rows = dict(zip(own, () if given is None else given, strict=True))
             vectors = np.stack([made[p.digest] if p.digest else rows[at] for at, p in enumerate(passages)])
         self.written.documents += len(entries)
         self.written.passages += len(passages)
-        report(1.0)
+        report(self.written.documents)
         return Batch(records, passages, vectors)
 
     def settle(self, settings: Settings) -> Settings:

@@ -1,7 +1,7 @@
 """What a search returns."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..passages import Citation
@@ -33,8 +33,8 @@ class Hit:
         """The form that the command line and the servers give. `citation` is printed; `citation_parts` has its fields."""
         return {name: getattr(self, name) for name in self.__slots__} | {
             "citation": str(self.citation),
-            "citation_parts": {name: part for name, part in asdict(self.citation).items() if part},
-            "stages": {name: stage._asdict() for name, stage in self.stages.items()},
+            "citation_parts": {name: part for name in Citation.__slots__ if (part := getattr(self.citation, name))},
+            "stages": {name: {"rank": rank, "score": score} for name, (rank, score) in self.stages.items()},
         }
 
 

@@ -8,7 +8,7 @@ from time import perf_counter
 
 import numpy as np
 
-from .. import filters, limits
+from .. import filters, limits, telemetry
 from ..documents import unit_vectors
 from ..errors import InvalidInput
 from ..filters import Filter
@@ -62,17 +62,19 @@ class Searcher:
         if not query.isascii():
             [query] = clean_texts([query])
         where = filters.all_of(self.scope, filters.parse(options.where))
-        start, vector = perf_counter(), None
-        if self._needs_embedding(query, options):
-            [vector] = self.model.embed_queries([query])
-        elif options.vector is not None and options.mode != "sparse":
-            [vector] = unit_vectors([options.vector], np.float32, "the query's vector")
-        embedding = perf_counter() - start
-        with self.store.snapshot() as snapshot:
-            vector = _fitting(vector, snapshot.settings["dimensions"], query, options)
-            search = Search(snapshot, query, vector, where, options)
-            search.seconds["embed"] = embedding
-            yield search
+        with telemetry.searching(query, mode=options.mode, filtered=options.where is not None) as operation:
+            start, vector = perf_counter(), None
+            if self._needs_embedding(query, options):
+                [vector] = self.model.embed_queries([query])
+            elif options.vector is not None and options.mode != "sparse":
+                [vector] = unit_vectors([options.vector], np.float32, "the query's vector")
+            embedding = perf_counter() - start
+            with self.store.snapshot() as snapshot:
+                vector = _fitting(vector, snapshot.settings["dimensions"], query, options)
+                search = Search(snapshot, query, vector, where, options)
+                search.seconds["embed"] = embedding
+                yield search
+            operation.note(search.seconds)
 
     def _needs_embedding(self, query: str, options: Options) -> bool:
         return options.vector is None and options.mode != "sparse" and bool(self.model) and _has_words(query)

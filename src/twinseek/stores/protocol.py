@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 K1, B = 1.2, 0.75
 SAMPLE = 512  # vectors that stand for the corpus: a spread from this many is within about 3%
+COPYING = "copying"  # a setting that is true until `copy` has filled the index; a store may put off work until then
 
 Settings = dict[str, Any]  # JSON values
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .card import Card, first_position
-from .transformer import Layer, Transformer
+from .transformer import Layer, Transformer, floats
 from .weights import Weights
 
 
@@ -14,11 +14,12 @@ def describe(card: Card, weights: Weights) -> Transformer:
         weights.tensor(f"embeddings.{table}_embeddings.weight", None, width)
         for table in ("word", "position", "token_type")
     )
+    places = places[first_position(config) :]
 
     def look_up(ids: np.ndarray, positions: np.ndarray, segments: np.ndarray) -> np.ndarray:
-        states = words[ids].astype(np.float32, copy=False)
-        states += places[positions + first_position(config)].astype(np.float32, copy=False)
-        states += kinds[segments].astype(np.float32, copy=False)
+        states = floats(words[ids])
+        states += floats(places[positions])
+        states += floats(kinds[segments])
         return states
 
     names = [f"encoder.layer.{number}" for number in range(count)]
@@ -53,7 +54,7 @@ def classify(card: Card, weights: Weights, states: np.ndarray) -> np.ndarray:
     width = states.shape[1]
 
     def dense(x: np.ndarray, name: str, outputs: int) -> np.ndarray:
-        weight, bias = (part.astype(np.float32, copy=False) for part in weights.affine(name, outputs, width))
+        weight, bias = weights.affine(name, outputs, width).floats()
         return np.einsum("bi,oi->bo", x, weight) + bias
 
     first, last = (

@@ -1,9 +1,7 @@
 """ModernBERT (Warner et al., 2024): rotary positions, gated feed-forward layers, local and global attention."""
 
-import numpy as np
-
 from .card import Card
-from .transformer import Affine, Layer, Transformer
+from .transformer import Affine, Layer, Transformer, floats
 from .weights import Weights
 
 _THETAS = {"full_attention": ("global_rope_theta", 160_000.0), "sliding_attention": ("local_rope_theta", 10_000.0)}
@@ -39,7 +37,7 @@ def describe(card: Card, weights: Weights) -> Transformer:
 
     rope = config.get("rope_parameters") or {}
     return Transformer(
-        lambda ids, positions, segments: words[ids].astype(np.float32, copy=False),
+        lambda ids, positions, segments: floats(words[ids]),
         [layer(number) for number in range(config["num_hidden_layers"])],
         final_norm=weights.affine("final_norm", width),
         post_norm=False,

@@ -6,12 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+BFLOAT16 = np.dtype("V2")  # NumPy has no such type, and the package that adds one takes a third of a second to import
+
+
+def floats(stored: np.ndarray) -> np.ndarray:
+    """Weights of any stored type as float32. A bfloat16 is the upper half of one."""
+    if stored.dtype == BFLOAT16:
+        return np.left_shift(stored.view(np.uint16), 16, dtype=np.uint32).view(np.float32)
+    return stored.astype(np.float32, copy=False)
+
 
 class Affine(NamedTuple):
     """The parameters of a dense layer or a layer norm, in their stored type."""
 
     weight: np.ndarray
     bias: np.ndarray
+
+    def floats(self) -> "Affine":
+        return Affine(floats(self.weight), floats(self.bias))
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,12 @@
 
 import json
 
-import ml_dtypes
 import numpy as np
 
 from .files import WEIGHTS, ModelFiles
-from .transformer import Affine
+from .transformer import BFLOAT16, Affine
 
-_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16, "F64": np.float64}
+_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": BFLOAT16, "F64": np.float64}
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 
 

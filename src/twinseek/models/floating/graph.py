@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..transformer import Affine, Transformer
+from ..transformer import Affine, Transformer, floats
 from .library import ops, ov
 
 Node = Any
@@ -52,11 +52,11 @@ def build(model: Transformer, first_only: bool) -> Any:
 
 
 def _constant(values: Any, scale: float = 1) -> Node:
-    return ops.constant(np.asarray(values, np.float32) * np.float32(scale))
+    return ops.constant(floats(np.asarray(values)) * np.float32(scale))
 
 
 def _biased(x: Node, bias: np.ndarray, scale: float = 1) -> Node:
-    return ops.add(x, _constant(bias[None, None], scale)) if bias.any() else x
+    return ops.add(x, _constant(bias[None, None], scale)) if floats(bias).any() else x
 
 
 def _project(x: Node, dense: Affine, scale: float = 1) -> Node:

@@ -51,7 +51,7 @@ def _joined(model: Transformer, layer: Layer) -> Iterator[Affine]:
     """The layer's four matrices as float32 copies, with their outputs in the order that the kernels read them."""
 
     def join(*parts: Affine) -> Affine:
-        return Affine(*(np.concatenate(arrays, dtype=np.float32) for arrays in zip(*parts, strict=True)))
+        return Affine(*(np.concatenate(arrays) for arrays in zip(*map(Affine.floats, parts), strict=True)))
 
     width, head = model.width, model.head_width
     qkv = join(layer.query, layer.key, layer.value)

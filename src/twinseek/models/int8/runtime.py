@@ -73,7 +73,7 @@ class Int8Runtime:
         norms = [norm for layer in model.layers for norm in (layer.attention_norm, layer.feed_norm)]
         return Network(
             *denses,
-            norms=np.array([*norms, model.final_norm], np.float32),
+            norms=np.array([norm.floats() for norm in (*norms, model.final_norm)]),
             local=np.array([layer.local for layer in model.layers], np.intp),
             activation=np.array(_CURVES[model.activation], np.float32) / -np.log(np.float32(2)),
             post_norm=model.post_norm,

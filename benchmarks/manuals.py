@@ -4,14 +4,15 @@
     for package in *.deb; do dpkg-deb -x $package DATA; done
     python -m benchmarks.manuals DATA
 
-What is defined where comes from each manual's own anchors or inventory, never from twinseek's readers.
+What is defined where comes from each manual's own anchors, never from twinseek's readers.
 """
 
 import argparse
 import re
-import zlib
 from collections import defaultdict
 from pathlib import Path
+
+from selectolax.lexbor import LexborHTMLParser
 
 from twinseek import Index
 
@@ -19,7 +20,7 @@ from .cached import CACHE, CachedEmbedder
 from .sets import GRANITE
 
 _PARAMETER = re.compile(r'<dt id="(GUC-[^"]+)">(?:(?!</dt>).)*?<code class="varname">([\w.]+)</code>', re.DOTALL)
-_INVENTORY = re.compile(r"(?m)^(\S+) (py:(?!module)\w+|c:(?:function|type|macro)|std:envvar) \S+ (\S+)\.html")
+_SIGNATURES = re.compile(r"(?m)^( *)\.\. (?!note|version|index|seealso|deprecated)[\w:]+:: .+(?:\n\1 {7,}\S.*)*")
 
 
 class PostgreSQL:
@@ -48,44 +49,46 @@ class PostgreSQL:
 
 
 def _is_about_unique_violations(text):
-    return re.search(r"(?i)unique(ness)?[ _](constraint )?violation|violates unique", text)
+    return re.search(r"(?i)unique(ness)?[ _](constraint )?violation|violat(es|ion of) (a )?unique", text)
 
 
 class Python:
-    """The reStructuredText sources. Its names are those of Sphinx's inventory, in full: `os.path.join`."""
+    """The reStructuredText sources. Its names are the ids that Sphinx gave to definitions, in full: `os.path.join`."""
 
     def __init__(self, data):
         html = data / "usr/share/doc/python3.11/html"
         self.folder = html / "_sources"
-        inventory = zlib.decompress((html / "objects.inv").read_bytes().split(b"\n", 4)[4]).decode()
         self.places = defaultdict(set)
-        for name, _, page in _INVENTORY.findall(inventory):
-            self.places[name].add(f"{page}.rst.txt")
+        for source in sorted(self.folder.rglob("*.rst.txt")):
+            path = source.relative_to(self.folder).as_posix()
+            if (page := html / path.replace(".rst.txt", ".html")).exists():
+                for name, line in _signature_lines(source.read_text(), page.read_text()):
+                    self.places[name].add((path, line))
 
     def defines(self, hit, name):
-        """The passage holds a directive for the name, and on that page no other owner has a member so called."""
-        owner, _, member = name.rpartition(".")
-        signature = rf"(?m)^\s*(\.\. (?!note|version|index|seealso)[\w:]+:: .*?| {{8,}})(?<![\w.])([\w.]+\.)?{member}\b"
-        if hit.citation.path not in self.places[name] or not (found := re.search(signature, hit.text)):
-            return False
-        return self._owner(hit, found) in (None, owner.rpartition(".")[2])
-
-    def _owner(self, hit, found):
-        """The class that the source names for a member: in the signature, or in the directive around it."""
-        if found[2]:
-            return found[2].rstrip(".").rpartition(".")[2]
-        lines = (self.folder / hit.citation.path).read_text().split("\n")
         first, last = hit.citation.lines
-        at = next(n for n in range(first - 1, last) if found[0].strip().split("\n")[-1] in lines[n])
-        while not lines[at].lstrip().startswith(".. "):
-            at -= 1
-        indent = len(lines[at]) - len(lines[at].lstrip())
-        outer = next((line for line in reversed(lines[:at]) if line[:indent].strip()), "")
-        enclosing = re.match(r"\s*\.\. (?:class|exception|c:type):: (?:\w+\.)*(\w+)", outer)
-        return enclosing and enclosing[1]
+        return any(path == hit.citation.path and first <= line <= last for path, line in self.places[name])
 
     def samples(self):
         return []
+
+
+def _signature_lines(source, page):
+    """Each name that a built page defines, with its line in the source. Both hold signatures in the same order."""
+    signatures = [
+        (source.count("\n", 0, block.start()) + 1 + below, line.split("::", below == 0)[-1])
+        for block in _SIGNATURES.finditer(source)
+        for below, line in enumerate(block[0].split("\n"))
+    ]
+    done = 0
+    for term in LexborHTMLParser(page).css("dt.sig.py, dt.sig.c"):
+        if member := term.css_first(".sig-name"):
+            form = re.compile(rf"[^(=]*\b{re.escape(member.text())}\s*($|[(\[=])")
+            found = next((at for at in range(done, len(signatures)) if form.match(signatures[at][1])), None)
+            if found is not None:
+                done = found + 1
+                if term.id:
+                    yield member.text() if term.id.startswith("c.") else term.id, signatures[found][0]
 
 
 MANUALS = {"postgresql": PostgreSQL, "python": Python}

@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 
 from ..documents import Document
-from ..passages import HEADING_SEPARATOR, Citation, Passage
+from ..passages import HEADING_SEPARATOR, Citation, Passage, Section
 from .cuts import CHARACTERS_PER_TOKEN, cut
 from .tokens import Estimate, Tokenizer
 
@@ -51,11 +51,18 @@ def _uncut(document: Document) -> list[Passage]:
     done = 0
     for section in document.sections:
         keep(done, section.start, title, (), None)
-        path = dict.fromkeys(filter(None, (title, *section.citation.headings)))
-        keep(section.start, section.end, HEADING_SEPARATOR.join(path), section.names, section.citation)
+        keep(section.start, section.end, _heading(title, section, text), section.names, section.citation)
         done = section.end
     keep(done, len(text), title, () if passages else names, None)
     return passages if passages or not title else [Passage("", 0, title, names)]
+
+
+def _heading(title: str, section: Section, text: str) -> str:
+    """The heading path. It ends in any names that the text does not spell out: `os.open`, where that says `open`."""
+    heading = HEADING_SEPARATOR.join(dict.fromkeys(filter(None, (title, *section.citation.headings))))
+    start = " ".join(text[section.start : min(section.end, section.start + 2000)].split()) if section.names else ""
+    unwritten = ", ".join(name for name in section.names if name not in start and name not in heading)
+    return HEADING_SEPARATOR.join(filter(None, (heading, unwritten)))
 
 
 def _fit(passages: list[Passage], size: int, tokenizer: Tokenizer, slack: int = 0) -> dict[int, list[Passage]]:

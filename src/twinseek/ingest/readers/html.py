@@ -13,10 +13,10 @@ _UNSEEN = "script, style, noscript, template, svg, iframe, select, nav, [role=na
 _SUSPECT = "header, footer, aside, [role=banner], [role=contentinfo], " + ", ".join(
     f"[{attribute}*={word} i]"
     for attribute in ("class", "id")
-    for word in ("nav", "toc", "crumb", "footer", "header", "sidebar", "menu", "index")
+    for word in ("nav", "toc", "crumb", "footer", "header", "sidebar", "menu", "index", "banner")
 )
 _FURNITURE = re.compile(
-    r"(?i)(?:^|\s)(?:(?:site|page|top|main)[-_]?)?(?:nav(?:bar|igation|header|footer)?|footer|breadcrumbs?)(?:\s|$)"
+    r"(?i)(?:^|\s)(?:(?:site|page|top|main|doc)[-_]?)?(?:nav(?:bar|igation|header|footer)?|footer|breadcrumbs?)(?:\s|$)"
 )
 _CALLOUT = re.compile(r"(?i)(?:^|\s)(?:admonition|alert|callout|caution|important|note|sidebar|tip|warning)(?:\s|$)")
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}

@@ -8,9 +8,14 @@ _LOOSE_NUMBERING = re.compile(r"\d{1,2}(?:\.\d{1,2})*\)?\s+(?=\w)")
 _OPTION = re.compile(r"(?<![^\s,|/\[])--?[A-Za-z\d?][\w-]*")
 _WORD = r"[$%@\\]?\w(?:[\w./-]|::)*"
 _CALL = re.compile(rf"(?:[\w.:<>\[\]]+[\s*&]+){{0,5}}@?({_WORD})\(")
+_POINTER = re.compile(r"^[\w *]+\(\*(\w+)\) ?\(")  # int (*callback)(void)
 _LEADING = re.compile(rf"({_WORD})(?:\s*[(\[<{{=]|:\s|\s+(?:[—–→]|-+>?)\s)")
 _LIST = re.compile(rf"{_WORD}(?:\s*[,|]\s*{_WORD})+")
-_IDENTIFIER = re.compile(rf"(?=\S*(?:_|\w\.\w|::|[a-z][A-Z]|\\)){_WORD}")
+_KIND = re.compile(
+    r"(?i)(?:async|class|classmethod|const|def|enum|event|exception|function|interface|macro|method|property|static"
+    r"|struct|type):? +(?=\S+(?:\(|$))"
+)
+_WITH_OPERANDS = re.compile(r"(?=\S*(?:_|\w\.\w|::|[a-z][A-Z]|\\))" + rf"({_WORD}) \S+(?: *[(\[].*)?")
 
 
 def unnumbered(heading: str) -> str:
@@ -24,6 +29,8 @@ def defined_names(term: str, *, heading: bool = False) -> tuple[str, ...]:
     """The names in a term, without numbering, types and arguments. A heading is also a name as it stands."""
     term = unnumbered(term[:1000]).rstrip(":")
     names = _bare(term)
+    if not (names or heading) and (match := _WITH_OPERANDS.fullmatch(term)):  # work_mem integer
+        names = [match[1]]
     if heading or not names:
         numbering = _LOOSE_NUMBERING.match(term)
         names = [term, term[numbering.end() :] if numbering else "", *names]
@@ -33,13 +40,14 @@ def defined_names(term: str, *, heading: bool = False) -> tuple[str, ...]:
 
 
 def _bare(term: str) -> list[str]:
+    if kind := _KIND.match(term):  # exception os.error
+        return _bare(term[kind.end() :]) or [term[kind.end() :]]
     if _OPTION.match(term):  # -O, --no-owner
         return _OPTION.findall(term)
-    if match := _CALL.match(term) or _LEADING.match(term):  # int open(path); size (integer); os — Interfaces
+    if (
+        match := _POINTER.search(term) or _CALL.match(term) or _LEADING.match(term)
+    ):  # int open(path); size (integer); os — Interfaces
         return [match[1]]
     if _LIST.fullmatch(term):
         return re.findall(_WORD, term)
-    words = re.split(r"\s*[(\[]", term)[0].split()
-    if len(words) > 1 and len(words) < 4 and (found := [word for word in words if _IDENTIFIER.fullmatch(word)]):
-        return found[:1] if found[0] in (words[0], words[-1]) and len(words) == 2 else []  # exception os.error
     return []

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
@@ -19,6 +20,9 @@ _PDFIUM = threading.Lock()  # the library is not thread-safe
 _HEADING_SIZE = 1.12  # times the body's size
 _MARGIN = 0.12  # of the page's height
 _PAGE_NUMBER = re.compile(r"^\W*(\d{1,5})\b|\b(\d{1,5})(?= *(?:of|/) *\d+\W*$|\W*$)")
+_ROMAN_NUMBER = re.compile(r"[ivxl]{1,6}")
+_LEADER = re.compile(r" ?(?:\. ?){5,}")
+_RUN_IN = re.compile(r"(--?\w[\w-]*|[$@]?[^\W\d][\w.:/-]*\w) +\S")
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5} *(\d{1,4})$")
 _TERM = re.compile(r"--?\w.{0,60}|[\w$@.:/-]*\w(?: ?[(\[=].{0,80})?")  # an option, or one word and its arguments
 
@@ -27,6 +31,7 @@ class _Line(NamedTuple):
     text: str
     size: float
     left: float
+    second: float  # where its second word starts
     base: float
     in_margin: bool
 
@@ -47,9 +52,10 @@ def read(data: bytes, path: str) -> Document:
         raise InvalidInput("it has no text and may be scanned; run OCR on it first")
     body = sizes.most_common(1)[0][0]
     outline = Outline(path)
+    terms: list[float] = []
     for number, lines in enumerate(_without_furniture(pages, body), 1):
         outline.move(page=number)
-        _write(outline, _without_contents(lines, len(pages)), body)
+        _write(outline, _without_contents(lines, len(pages)), body, terms)
     return outline.document()
 
 
@@ -59,14 +65,22 @@ def _lines(page: pdfium.PdfPage) -> Iterator[_Line]:
         offset, matrix = 0, raw.FS_MATRIX()
         for text in layer.get_text_range().split("\n"):
             if text.strip():
-                first = max(0, raw.FPDFText_GetCharIndexFromTextIndex(layer, offset + len(text) - len(text.lstrip())))
+                indent = len(text) - len(text.lstrip())
+                first = _character(layer, offset + indent)
                 left, base, _, _ = layer.get_charbox(first, loose=True)
+                word = _RUN_IN.match(text, indent)
+                second = layer.get_charbox(_character(layer, offset + word.end() - 1), loose=True)[0] if word else 0
                 raw.FPDFText_GetMatrix(layer, first, matrix)
                 size = round(raw.FPDFText_GetFontSize(layer, first) * abs(complex(matrix.c, matrix.d)), 1)
                 in_margin = min(base - bottom, top - base) < _MARGIN * (top - bottom)
                 joined = re.sub("[\0\2\r\ufffe]", "", text.strip())  # U+0002 and U+FFFE mark a word broken by a hyphen
-                yield _Line(joined, size, left, base, in_margin)
+                if not (in_margin and _ROMAN_NUMBER.fullmatch(joined)):
+                    yield _Line(joined, size, left, second, base, in_margin)
             offset += len(text.encode("utf-16-le", "replace")) // 2 + 1
+
+
+def _character(layer: pdfium.PdfTextPage, offset: int) -> int:
+    return max(0, int(raw.FPDFText_GetCharIndexFromTextIndex(layer, offset)))
 
 
 def _without_furniture(pages: list[list[_Line]], body: float) -> Iterator[list[_Line]]:
@@ -99,31 +113,61 @@ def _without_contents(lines: list[_Line], pages: int) -> list[_Line]:
     entries = {line: int(entry[1]) for line in lines if (entry := _CONTENTS_ENTRY.search(line.text))}
     numbers = list(entries.values())
     is_contents = len(numbers) > 2 and numbers == sorted(numbers) and numbers[-1] <= pages
-    return [line for line in lines if line not in entries] if is_contents else lines
+    kept = [line for line in lines if line not in entries] if is_contents else lines
+    return [
+        line._replace(text=_LEADER.sub(" … ", line.text)) if ". ." in line.text or "..." in line.text else line
+        for line in kept
+    ]
 
 
-def _write(outline: Outline, lines: list[_Line], body: float) -> None:
-    def apart(above: _Line, below: _Line) -> bool:
-        return not 0 <= above.base - below.base < 1.7 * max(above.size, below.size)
-
+def _write(outline: Outline, lines: list[_Line], body: float, terms: list[float]) -> None:
+    """`terms` holds the left edge of each open definition, which lasts for as long as lines are indented from it."""
     heading: list[str] = []
-    term_left = min((line.left for line in lines), default=0.0)  # a definition ends where its indent does
-    for above, line, below in zip([None, *lines], lines, [*lines[1:], None], strict=False):
-        last = below is None or apart(line, below)
-        if line.size >= _HEADING_SIZE * body and len(line.text) < 150 and re.search(r"\w\w", line.text):
+    for line, below, term in zip(lines, [*lines[1:], None], _terms(lines, body), strict=False):
+        last = below is None or _apart(line, below)
+        if _is_heading(line, body):
             heading.append(line.text)
-            if last or (below and below.size != line.size):
+            if last or below is None or below.size != line.size or not _is_heading(below, body):
                 outline.heading(-line.size, " ".join(heading))
-                heading = []
+                heading.clear()
+                terms.clear()
             continue
-        if heading:
-            outline.heading(-line.size, " ".join(heading))
-            heading = []
-        hanging = below is not None and body < below.left - line.left < 6 * body and below.base < line.base
-        if hanging and (above is None or apart(above, line)) and _TERM.fullmatch(line.text):
-            outline.term(0, defined_names(line.text), line.text + "\n")
-            term_left = line.left
-        else:
-            if line.left < term_left + body / 2:
-                outline.end_term(0)
-            outline.write(line.text + ("\n\n" if last else "\n"))
+        depth = len(terms)
+        terms[:] = [left for left in terms if line.left > left + body / 2]
+        if term:
+            outline.term(len(terms), defined_names(term), "")
+            terms.append(line.left)
+        elif len(terms) < depth:
+            outline.end_term(len(terms))
+        outline.write(line.text + ("\n\n" if last else "\n"), body=term != line.text)
+
+
+def _apart(above: _Line, below: _Line) -> bool:
+    return not 0 <= above.base - below.base < 1.7 * max(above.size, below.size)
+
+
+def _is_heading(line: _Line, body: float) -> bool:
+    large = line.size >= _HEADING_SIZE * body or (line.size > 1.04 * body and line.text.isupper())
+    return large and len(line.text) < 150 and bool(re.search(r"\w\w", line.text))
+
+
+def _terms(lines: list[_Line], body: float) -> list[str]:
+    """What each line defines, if anything: all of it, above an indented one, or its first word, left of that indent."""
+    hangs = [below.base < line.base and body < below.left - line.left < 8 * body for line, below in pairwise(lines)]
+    tabs = {
+        (round(line.left), round(line.second))
+        for (line, below), hanging in zip(pairwise(lines), hangs, strict=True)
+        if hanging and abs(line.second - below.left) < 0.3
+    }
+    terms = [""] * len(lines)
+    for at in reversed(range(len(lines))):
+        line, below = lines[at], lines[at + 1 : at + 2]
+        stacked = below and terms[at + 1] and abs(below[0].left - line.left) < 1 and not _apart(line, below[0])
+        if (stacked or (below and hangs[at])) and _TERM.fullmatch(line.text):
+            terms[at] = line.text
+        elif (round(line.left), round(line.second)) in tabs and (word := _RUN_IN.match(line.text)):
+            terms[at] = word[1]
+    for at, (above, line) in enumerate(pairwise(lines), 1):  # the last line of a paragraph defines nothing
+        if not (terms[at - 1] or _apart(above, line) or abs(above.left - line.left) > body or _is_heading(above, body)):
+            terms[at] = ""
+    return terms

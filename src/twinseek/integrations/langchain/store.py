@@ -1,0 +1,168 @@
+"""An index as a LangChain vector store."""
+
+import asyncio
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
+from langchain_core.vectorstores import VectorStore
+
+from ... import documents
+from ...errors import InvalidInput
+from ...index import Index
+from ...models.binding import Model
+from ...retrieval.fusion import check_number
+from ...retrieval.options import Options, check_count
+from ..passages import Source, search_options
+from .embeddings import LangChainEmbedder
+from .filters import with_filter
+
+
+class _Results(NamedTuple):
+    documents: list[Document]
+    scores: list[float]
+    vectors: np.ndarray  # of each document's best passage, if they were asked for
+    cosines: np.ndarray  # of those to the query
+
+
+class TwinseekVectorStore(VectorStore):
+    """Searches are hybrid, and give documents as they were added, each ranked by its best passage.
+
+    `location` is a folder, a URL or an open `Index`. `embedding` is any LangChain `Embeddings`, or a model as `Index`
+    takes it; None means the stored model, or the default one. `settings` are the other arguments of `Index`.
+    Every search also takes `filter` and the options of `Index.search`.
+    """
+
+    def __init__(self, location: Source, embedding: Embeddings | Model = None, **settings: Any) -> None:
+        self._embedding = embedding if isinstance(embedding, Embeddings) else None
+        if embedding is not None:
+            settings["model"] = LangChainEmbedder(embedding) if isinstance(embedding, Embeddings) else embedding
+        if isinstance(location, Index) and settings:
+            raise InvalidInput("an open Index has its model and settings already; give its location, or omit them")
+        self.index = location if isinstance(location, Index) else Index(location, **settings)
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: list[str],
+        embedding: Embeddings | Model = None,
+        metadatas: list[dict[str, Any]] | None = None,
+        *,
+        ids: list[str] | None = None,
+        location: Source | None = None,
+        **settings: Any,
+    ) -> Self:
+        if location is None:
+            raise InvalidInput("the store needs a place; give location=, a folder or a URL")
+        store = cls(location, embedding, **settings)
+        store.add_texts(texts, metadatas, ids=ids)
+        return store
+
+    @property
+    def embeddings(self) -> Embeddings | None:
+        return self._embedding
+
+    def add_texts(  # type: ignore[override]
+        self,
+        texts: Iterable[str],
+        metadatas: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        ids: Sequence[str | None] | None = None,
+        batch_size: int | None = None,  # LangChain's indexing passes it; the index makes its own batches
+    ) -> list[str]:
+        """Add or replace documents, all or nothing. One without an id gets a random one."""
+        if isinstance(texts, str) or isinstance(ids, str):
+            raise InvalidInput("texts and ids are lists; for one, write [text] and [id]")
+        texts = list(texts)
+        for name, given in (("ids", ids), ("metadatas", metadatas)):
+            if given and len(given) != len(texts):
+                raise InvalidInput(f"there are {len(texts)} texts and {len(given)} {name}; give one for each text")
+        chosen = documents.as_ids(str(uuid.uuid4()) if id is None else id for id in ids or [None] * len(texts))
+        rows = zip(chosen, texts, metadatas or [{}] * len(texts), strict=True)
+        self.index.add({"id": id, "text": text, "metadata": metadata} for id, text, metadata in rows)
+        return chosen
+
+    def delete(self, ids: list[str] | None = None, **keywords: Any) -> bool:
+        """Delete by `ids` or by `filter`. With neither, it raises: it never empties the store."""
+        self.index.delete(ids, where=with_filter(keywords)["where"])
+        return True
+
+    def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
+        return list(map(_document, self.index.get(ids)))
+
+    def similarity_search(self, query: str, k: int = 4, **keywords: Any) -> list[Document]:
+        return self._search(query, k, keywords).documents
+
+    def similarity_search_with_score(self, query: str, k: int = 4, **keywords: Any) -> list[tuple[Document, float]]:
+        """With the fused score, for which higher is better."""
+        results = self._search(query, k, keywords)
+        return list(zip(results.documents, results.scores, strict=True))
+
+    def similarity_search_by_vector(self, embedding: list[float], k: int = 4, **keywords: Any) -> list[Document]:
+        return self.similarity_search("", k, vector=embedding, mode="dense", **keywords)
+
+    def max_marginal_relevance_search(
+        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **keywords: Any
+    ) -> list[Document]:
+        check_count("k", k, 0)
+        check_count("fetch_k", fetch_k, 0)
+        check_number("lambda_mult", lambda_mult, 1)
+        results = self._search(query, max(k, fetch_k), keywords, vectors=True)
+        # The cosines are dealt out in the hybrid order, so that keyword evidence counts, on the scale of redundancy.
+        relevance = np.sort(results.cosines)[::-1]
+        return [results.documents[at] for at in _diverse(relevance, results.vectors, k, lambda_mult)]
+
+    def max_marginal_relevance_search_by_vector(
+        self, embedding: list[float], k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **keywords: Any
+    ) -> list[Document]:
+        return self.max_marginal_relevance_search("", k, fetch_k, lambda_mult, vector=embedding, mode="dense", **keywords)
+
+    def _similarity_search_with_relevance_scores(
+        self, query: str, k: int = 4, **keywords: Any
+    ) -> list[tuple[Document, float]]:
+        """A threshold needs a score that means the same for every query: the cosine does, and the fused one does not."""
+        results = self._search(query, k, keywords, vectors=True)
+        return list(zip(results.documents, results.cosines.clip(0, 1).tolist(), strict=True))
+
+    async def _asimilarity_search_with_relevance_scores(
+        self, query: str, k: int = 4, **keywords: Any
+    ) -> list[tuple[Document, float]]:
+        return await asyncio.to_thread(self._similarity_search_with_relevance_scores, query, k, **keywords)
+
+    def _search(self, query: str, k: int, keywords: Mapping[str, Any], *, vectors: bool = False) -> _Results:
+        """Ranks and reads on one snapshot, so that a write in between cannot put a document past the filter."""
+        check_count("k", k, 0)
+        options = Options(**search_options(with_filter(keywords), {"per_document": 1}))
+        with self.index.searcher.open(query, options) as search:
+            if not (top := list(islice(search.ranking(), k))):
+                return _Results([], [], np.empty(0), np.empty(0))
+            snapshot, rows = search.snapshot, np.array([ranked.row for ranked in top])
+            ids = [id for id, _ in snapshot.keys(rows)]
+            stored = {record.id: _document(record.document()) for record in snapshot.documents(ids)}
+            matrix = cosines = np.empty(0)
+            if vectors:
+                if search.vector is None:
+                    raise InvalidInput("relevance scores and MMR need vectors; use an index and a mode that have them")
+                matrix = snapshot.vectors(np.sort(rows))[rows.argsort().argsort()].astype(np.float32)
+                cosines = matrix @ search.vector
+        return _Results([stored[id] for id in ids], [ranked.score for ranked in top], matrix, cosines)
+
+
+def _document(document: documents.Document) -> Document:
+    return Document(document.text, id=document.id, metadata=document.metadata)
+
+
+def _diverse(relevance: np.ndarray, vectors: np.ndarray, k: int, weight: float) -> list[int]:
+    """Maximal marginal relevance (Carbonell and Goldstein, 1998), over candidates that stand best first."""
+    chosen = [0][: min(k, len(relevance))]
+    redundancy = np.full(len(relevance), -1.0)
+    while len(chosen) < min(k, len(relevance)):
+        redundancy = np.maximum(redundancy, vectors @ vectors[chosen[-1]])
+        gains = weight * relevance - (1 - weight) * redundancy
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+    return chosen

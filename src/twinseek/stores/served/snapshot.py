@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ...analysis.occurrences import Occurrences
 
 T = TypeVar("T")
+_MOST_ANSWERS = 256
 
 
 class Candidate(NamedTuple):
@@ -60,17 +61,22 @@ class ServedSnapshot(ABC):
         return _through(self.candidates, rows.tolist(), self.fetch_candidates)
 
 
-class SampleCache:
-    """A store's sample, kept for as long as the index stays the same."""
+class GenerationCache:
+    """A few answers of the server, such as the sample, kept for as long as the index stays the same."""
 
     def __init__(self) -> None:
-        self._held: tuple[Hashable, np.ndarray] | None = None
+        self._held: tuple[Hashable, dict[Hashable, Any]] = None, {}
 
-    def get(self, generation: Hashable, fetch: Callable[[], np.ndarray]) -> np.ndarray:
+    def get(self, generation: Hashable, fetch: Callable[[], T], key: Hashable = None) -> T:
         held = self._held
-        if held is None or held[0] != generation:
-            held = self._held = generation, fetch()
-        return held[1]
+        if held[0] != generation or len(held[1]) > _MOST_ANSWERS:
+            held = self._held = generation, {}
+        if key not in held[1]:
+            held[1][key] = fetch()
+        return held[1][key]
+
+
+SampleCache = GenerationCache
 
 
 def stacked(vectors: Iterable[bytes]) -> np.ndarray:

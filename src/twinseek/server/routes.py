@@ -1,0 +1,133 @@
+"""The API. Each route hands one verb of `Index` to a thread, which also writes the JSON."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from time import perf_counter
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from ..index import Index
+from . import bodies, replies
+from .failures import SCOPED, Refusal
+from .guard import VIEW
+from .lanes import Lane
+from .service import Service
+
+router = APIRouter(
+    responses={status: {"model": replies.Failure, "description": "A failure"} for status in ("4XX", "5XX")},
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+def _parts(request: Request) -> tuple[Service, Index]:
+    return request.app.state.service, request.scope[VIEW]
+
+
+def _json(value: Any, headers: dict[str, str] | None = None) -> Response:
+    return Response(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), 200, headers, "application/json")
+
+
+async def _reply(lane: Lane, work: Callable[[], Any]) -> Response:
+    return await lane.run(lambda: _json(work()))
+
+
+async def _writable(request: Request) -> None:
+    if not request.app.state.service.writable:
+        raise Refusal(403, "this server is read-only; start it with --writable")
+
+
+@router.post("/search", response_model=replies.Hits, tags=["search"])
+async def search(body: bodies.Search, request: Request) -> Response:
+    """The best passages, by keywords and by meaning at once. The `Server-Timing` header has each stage's time."""
+    (service, index), arrived = _parts(request), perf_counter()
+    options = service.options(body)
+    options.pop("highlights", None)
+
+    def work() -> Response:
+        waited = perf_counter() - arrived
+        hits = index.search(**options)
+        seconds = {"queue": waited, **hits.seconds}
+        service.metrics.search(hits, options.get("mode", "hybrid"), seconds)
+        reply: dict[str, Any] = {"hits": [hit.to_dict() for hit in hits]}
+        for hit in reply["hits"] if body.highlights else ():
+            hit["highlights"] = hits.highlights(hit["text"])
+        if hits.corrections:
+            reply["corrections"] = hits.corrections
+        return _json(reply, {"Server-Timing": ", ".join([f"{name};dur={s * 1e3:.3f}" for name, s in seconds.items()])})
+
+    with service.expecting(options):
+        return await service.lane_for(options, len(await request.body())).run(work)
+
+
+@router.post("/documents", response_model=replies.Added, dependencies=[Depends(_writable)], tags=["documents"])
+async def add(body: bodies.Add, request: Request) -> Response:
+    """Add documents, replacing any with the same id, all or nothing."""
+    service, index = _parts(request)
+    return await _reply(service.writes, lambda: {"added": index.add(body.documents)})
+
+
+@router.post("/documents/get", response_model=replies.Documents, tags=["documents"])
+async def get(body: bodies.Get, request: Request) -> Response:
+    """The documents that exist, in the order of their ids here."""
+    service, index = _parts(request)
+    return await _reply(service.slow, lambda: {"documents": [found.to_dict() for found in index.get(**body.given())]})
+
+
+@router.post("/documents/delete", response_model=replies.Deleted, dependencies=[Depends(_writable)], tags=["documents"])
+async def delete(body: bodies.Delete, request: Request) -> Response:
+    """Delete documents by id or by filter."""
+    service, index = _parts(request)
+    return await _reply(service.writes, lambda: {"deleted": index.delete(**body.given())})
+
+
+@router.get("/documents/{id:path}", response_model=replies.Document, tags=["documents"])
+async def get_one(id: str, request: Request) -> Response:
+    """One document."""
+    service, index = _parts(request)
+
+    def work() -> dict[str, Any]:
+        for found in index.get([id]):
+            return found.to_dict()
+        raise Refusal(404, f"no document has the id {id!r:.100}")
+
+    return await _reply(service.slow, work)
+
+
+@router.delete(
+    "/documents/{id:path}", response_model=replies.Deleted, dependencies=[Depends(_writable)], tags=["documents"]
+)
+async def delete_one(id: str, request: Request) -> Response:
+    """Delete one document."""
+    service, index = _parts(request)
+    return await _reply(service.writes, lambda: {"deleted": index.delete([id])})
+
+
+@router.get("/info", response_model=replies.Info, tags=["status"])
+async def info(request: Request) -> Response:
+    """The number of documents, the index's settings, and what this server allows."""
+    service, index = _parts(request)
+    own = {
+        "name": PurePath(index.location.partition("?")[0]).name,
+        "writable": service.writable,
+        "ask": service.llm is not None,
+        "defaults": service.defaults | {"rerank": bool(service.defaults.get("rerank"))},
+    }
+    return await _reply(service.slow, lambda: index.info() | own)
+
+
+@router.get("/health", response_model=replies.Health, tags=["status"], openapi_extra={"security": []})
+async def health() -> Response:
+    """Answers once the models are warm. It needs no key, and does not touch the store."""
+    return _json({"status": "ok"})
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}, tags=["status"])
+async def metrics(request: Request) -> Response:
+    """Prometheus metrics."""
+    service, _ = _parts(request)
+    if request.scope[SCOPED]:
+        raise Refusal(403, "the metrics cover the whole index, so a scoped key cannot read them; use the API key")
+    return Response(await service.scrapes.run(service.metrics.text), media_type=CONTENT_TYPE_LATEST)

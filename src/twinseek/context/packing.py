@@ -1,0 +1,214 @@
+"""`Index.context`: the best evidence for a query that fits a budget."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, count, islice, zip_longest
+from numbers import Integral
+from time import perf_counter
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import limits
+from ..errors import InvalidInput
+from ..ingest.tokens import estimate_tokens
+from ..models.binding import BoundModel
+from ..retrieval.fusion import check_number
+from ..retrieval.options import Options, check_count
+from ..retrieval.search import Ranked, Search
+from ..retrieval.searcher import Searcher
+from .budget import Budget
+from .diversity import POOL, diversified
+from .duplicates import Seen, news, resemblances
+from .excerpts import QueryTerms
+from .relevance import off_topic
+from .sources import Piece, Source, source
+
+MAX_TOKENS = 1500
+SECTION = "section"
+Widening = int | Literal["section"]
+
+_PASSAGES_AT_ONCE = 8
+_LEAST_ROOM = 8  # tokens; less is not worth another passage
+_MOST_MISSES = 2  # passages in a row of which nothing fits
+_HALVED_ROOM = 120  # from this many tokens, a later passage's part leaves half the room to those after it
+_MOST_SENTENCES = 64  # that are embedded to find a passage's best part
+
+
+@dataclass(slots=True)
+class Context:
+    """Numbered sources, best first, as one text for a prompt. If there are none, `reason` says why."""
+
+    text: str = ""
+    sources: list[Source] = field(default_factory=list)
+    reason: str | None = None
+    tokens: int = 0  # of `text`, as they were counted against the budget
+    seconds: dict[str, float] = field(default_factory=dict, compare=False)  # the search's stages, and "pack"
+
+    def __bool__(self) -> bool:
+        return bool(self.sources)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form that the command line and the servers give."""
+        sources = [source.to_dict() for source in self.sources]
+        return {"text": self.text, "sources": sources, "reason": self.reason, "tokens": self.tokens}
+
+
+def build_context(
+    searcher: Searcher,
+    query: str,
+    max_tokens: int = MAX_TOKENS,
+    count_tokens: Callable[[str], int] | None = None,
+    *,
+    k: int | None = None,
+    offset: int = 0,
+    diversity: float = 0.0,
+    widen: Widening = 0,
+    deduplicate: bool = True,
+    min_similarity: float | None = None,
+    **options: Any,
+) -> Context:
+    """docs/context.md describes each option. The rest are those of `Index.search`."""
+    k = limits.RESULTS if k is None else k
+    _check(max_tokens, count_tokens, k, offset, diversity, widen, min_similarity)
+    with searcher.open(query, Options(**options)) as search:
+        ranking = islice(search.ranking(), offset, offset + k)
+        first = next(ranking, None)
+        seconds, start = dict(search.seconds), perf_counter()
+        if first is None:
+            context = Context(reason=_no_hits(search))
+        elif reason := off_topic(search, first.block.candidates, min_similarity):
+            context = Context(reason=reason)
+        else:
+            budget = Budget(max_tokens, count_tokens or estimate_tokens)
+            _Packer(search, searcher.model, budget, widen, deduplicate).fill(chain([first], ranking), diversity)
+            text, runs, tokens = budget.settle()
+            reason = None if runs else f"no part of a passage fits max_tokens={max_tokens}; raise it"
+            context = Context(text, [source(n, run) for n, run in enumerate(runs, 1)], reason, int(tokens))
+        context.seconds = seconds | {"pack": perf_counter() - start}
+        return context
+
+
+class _Packer:
+    """Spends a budget on the hits of a search, in their order."""
+
+    def __init__(self, search: Search, model: BoundModel, budget: Budget, widen: Widening, deduplicate: bool) -> None:
+        self._search, self._snapshot, self._model = search, search.snapshot, model
+        self._budget, self._widen, self._seen = budget, widen, Seen() if deduplicate else None
+
+    @cached_property
+    def _terms(self) -> QueryTerms:
+        return QueryTerms(self._search)
+
+    def fill(self, ranking: Iterator[Ranked], diversity: float) -> None:
+        budget, misses = self._budget, 0
+        for piece in self._pieces(ranking, diversity):
+            if piece.stored[:2] not in budget.pieces:
+                if not self._is_new(piece):
+                    continue
+                share = 0.5 if budget.pieces and budget.room >= _HALVED_ROOM else 1.0
+                if not budget.add_best_part(piece, self._weigh, share):
+                    if (misses := misses + 1) == _MOST_MISSES:
+                        return
+                    continue
+                if self._seen:
+                    self._seen.keep(piece)
+            if self._widen:
+                self._add_neighbours(piece)
+            if budget.room < _LEAST_ROOM:
+                return
+            misses = 0
+
+    def _pieces(self, ranking: Iterator[Ranked], diversity: float) -> Iterator[Piece]:
+        if diversity:
+            pool = list(islice(ranking, POOL))
+            pieces, rows = self._fetch(pool), np.array([ranked.row for ranked in pool])
+            if self._snapshot.settings["dimensions"]:
+                vectors = self._snapshot.vectors(np.sort(rows)).astype(np.float32)[rows.argsort().argsort()]
+                similarities = vectors @ vectors.T
+            else:
+                similarities = resemblances(pieces)
+            scores = np.array([ranked.score for ranked in pool])
+            yield from (pieces[at] for at in diversified(scores, similarities, diversity))
+        for batches in count(1):
+            if not (batch := list(islice(ranking, _PASSAGES_AT_ONCE * batches))):
+                return
+            yield from self._fetch(batch)
+
+    def _fetch(self, ranking: list[Ranked]) -> list[Piece]:
+        stored = self._snapshot.passages(np.array([ranked.row for ranked in ranking]))
+        return [Piece.whole(passage, ranked.score) for passage, ranked in zip(stored, ranking, strict=True)]
+
+    def _is_new(self, piece: Piece) -> bool:
+        """Whether the piece adds anything. If it nearly repeats another, it is cut to what it adds."""
+        if not piece.text.strip():
+            return False
+        if self._seen and (twin := self._seen.twin(piece)):
+            if not (span := news(piece, twin, self._terms)):
+                twin.duplicates.append(piece.stored.id)
+                return False
+            piece.start, piece.end = span
+        return True
+
+    def _weigh(self, sentences: Sequence[str]) -> Sequence[float]:
+        """By the query's terms. A best passage that shares none was found by its meaning, so the model decides."""
+        weights, search = self._terms.weigh(sentences), self._search
+        if any(weights) or self._budget.pieces or search.vector is None or search.options.vector is not None:
+            return weights
+        size = -(-len(sentences) // _MOST_SENTENCES)
+        groups = ["".join(sentences[at : at + size]) for at in range(0, len(sentences), size)]
+        return (self._model.embed_documents(groups) @ search.vector).repeat(size)[: len(sentences)].tolist()
+
+    def _add_neighbours(self, hit: Piece) -> None:
+        """Each side grows in turn, until a passage does not fit."""
+        sides = self._side(hit, 1), self._side(hit, -1)
+        for _ in zip_longest(*sides):
+            pass
+
+    def _side(self, hit: Piece, step: int) -> Iterator[None]:
+        """Adds a passage at each turn. Filters are on documents, so a hit's neighbours pass them too."""
+        id, position = hit.stored[:2]
+        reach = limits.RESULTS if isinstance(self._widen, str) else self._widen
+        for near in range(1, reach + 1, _PASSAGES_AT_ONCE):
+            ends = position + step * near, position + step * min(near + _PASSAGES_AT_ONCE - 1, reach)
+            if max(ends) < 0 or not len(rows := self._snapshot.rows(id, range(max(min(ends), 0), max(ends) + 1))):
+                return
+            for stored in self._snapshot.passages(rows)[::step]:
+                piece = Piece.whole(stored, hit.score)
+                if self._widen == SECTION and piece.section != hit.section:
+                    return
+                if stored[:2] not in self._budget.pieces and piece.passage.text and not self._budget.add(piece):
+                    return
+                yield
+
+
+def _no_hits(search: Search) -> str:
+    if not search.words.query.units and search.vector is None:
+        return "the question has no word to search for"
+    if not search.snapshot.count(search.where):
+        return "the index is empty" if search.options.where is None else "no document passes the filter"
+    if search.words.query.required:
+        return "no passage holds the quoted phrase"
+    return "the search found no passage for the question"
+
+
+def _check(
+    max_tokens: int, count_tokens: object, k: int, offset: int, diversity: float, widen: object, similarity: object
+) -> None:
+    if isinstance(max_tokens, bool) or not isinstance(max_tokens, Integral) or max_tokens < 0:
+        raise InvalidInput(f"max_tokens must be a whole number that is not negative, not {max_tokens!r:.60}")
+    if count_tokens is not None and not callable(count_tokens):
+        raise InvalidInput(f"count_tokens must be a function from a text to a count, not {count_tokens!r:.60}")
+    check_count("k", k, 1)
+    check_count("offset", offset, 0)
+    check_number("diversity", diversity, 1)
+    if similarity is not None:
+        check_number("min_similarity", similarity, 1)
+    if widen != SECTION:
+        if isinstance(widen, str):
+            raise InvalidInput(f'widen takes a number of passages or "section", not {widen!r:.60}')
+        check_count("widen", widen, 0)

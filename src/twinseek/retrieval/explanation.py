@@ -1,0 +1,79 @@
+"""`Index.explain`: why each hit has its score, and where an expected document was lost."""
+
+from dataclasses import asdict, dataclass
+from itertools import islice
+from typing import Any
+
+from .. import limits
+from ..documents import as_ids
+from .breakdown import Breakdown, break_down, term_names
+from .losses import Verdict, trace
+from .options import Options, check_count
+from .search import Search
+from .searcher import Searcher
+
+
+@dataclass(slots=True)
+class QueryTerm:
+    """A scoped view leaves `passages` and `weight` as None: they tell of the whole index."""
+
+    text: str
+    role: str  # "word", or a piece of an identifier: "whole", "squashed", "part", "gram"…
+    passages: int | None  # how many hold it
+    weight: float | None  # the most that it can add to a sparse score
+
+
+@dataclass(slots=True)
+class Explanation:
+    """`str()` gives the report that the command line prints."""
+
+    query: str
+    corrections: dict[str, str]  # each misspelt word, with the one that was searched
+    terms: list[QueryTerm]
+    hits: list[Breakdown]
+    seconds: dict[str, float]  # of each stage
+    expected: Verdict | None  # on the document that `id` names
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form that the command line and the servers give."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        from .report import report
+
+        return "\n".join(report(self))
+
+
+def explain(
+    searcher: Searcher, query: str, id: str | None = None, *, k: int = 10, offset: int = 0, **options: Any
+) -> Explanation:
+    """Run the search that `Index.search` would, and take its scores apart."""
+    check_count("k", k, 0)
+    check_count("offset", offset, 0)
+    limits.enforce(offset + k, limits.RESULTS, "hits (offset + k)", "narrow the search with a filter")
+    ids = [] if id is None else as_ids([id])
+    with searcher.open(query, Options(**options)) as search:
+        ranking = search.ranking()
+        top = list(islice(ranking, offset + k))
+        hits = search.hits(top[offset:])
+        seconds = {"embed": 0.0} | search.seconds
+        return Explanation(
+            search.text,
+            search.corrections,
+            _terms(search, scoped=searcher.scope is not None),
+            break_down(search, top[offset:], hits, offset + 1),
+            seconds,
+            trace(search, searcher.scope, ids[0], top, ranking, range(offset + 1, offset + k + 1)) if ids else None,
+        )
+
+
+def _terms(search: Search, scoped: bool) -> list[QueryTerm]:
+    words = search.words
+    known = zip(words.statistics.frequencies.tolist(), words.weights.tolist(), strict=True)
+    return [
+        QueryTerm(name, term.role.name.lower(), *((None, None) if scoped else facts))
+        for name, term, boost, facts in zip(
+            term_names(words.query), words.query.terms, words.query.boosts, known, strict=True
+        )
+        if boost
+    ]

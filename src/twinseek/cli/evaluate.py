@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .ask import chosen_llm, llm_options
 from .options import index_argument, json_option, model_options, open_for_search, together, where_option
 from .settings import setting
 from .terminal import echo_json, note, progress_bar
@@ -31,6 +32,7 @@ experiment_options = together(
     click.option("--rerank/--no-rerank", default=True, help="Try reranking too, which takes most of the time."),
     setting("--reranker", metavar="NAME", help="Rerank with this model, and not the default one."),
     setting("--rerank-endpoint", metavar="URL", help="A Cohere- or Jina-style API that serves --reranker."),
+    llm_options,
     model_options,
     json_option,
 )
@@ -38,6 +40,7 @@ experiment_options = together(
 
 def open_for_experiment(location: str, options: dict[str, Any]) -> "Index":
     """Open an index, and turn what `experiment_options` gave into the arguments of `evaluate` or `tune`."""
+    options["llm"] = chosen_llm(options)
     if not options["rerank"]:
         options.update(reranker=None, rerank_endpoint=None)
     return open_for_search(location, options)

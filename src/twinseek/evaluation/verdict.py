@@ -10,8 +10,7 @@ _ENOUGH_QUERIES = 30  # with fewer, even ties on all of them leave room for a ga
 
 
 def verdict(evaluation: Evaluation) -> list[str]:
-    prefix = "On generated queries: " * evaluation.labels.generated
-    return [prefix + _channels(evaluation), prefix + _reranking(evaluation)]
+    return [_channels(evaluation), _reranking(evaluation)]
 
 
 def _channels(evaluation: Evaluation) -> str:
@@ -21,6 +20,8 @@ def _channels(evaluation: Evaluation) -> str:
     second = "keyword" if single == DENSE else "vector"
     change = evaluation.compare(evaluation.default, single)
     evidence = f"hybrid search is {change} {evaluation.title} against {single} alone, the better channel"
+    if evaluation.labels.generated:
+        return f"Generated queries cannot tell whether the {second} index is worth it. On them, {evidence}."
     if change.is_gain:
         return f"The {second} index is worth it: {evidence}."
     advice = f" Search in {single} mode, or run tune." * change.is_loss
@@ -35,6 +36,8 @@ def _reranking(evaluation: Evaluation) -> str:
     cost = max(evaluation.milliseconds[system] - evaluation.milliseconds[evaluation.default], 0)
     way = "with a rerank weight of 1 " * (system == RERANKER_ALONE)
     evidence = f"{way}it gives {change} {evaluation.title} for {cost:,.0f} ms more a query"
+    if evaluation.labels.generated:
+        return f"Generated queries cannot tell whether reranking is worth it. On them, {evidence}."
     if change.is_gain:
         return f"Reranking is worth it if you can spare the time: {evidence}."
     return f"Reranking {_no_gain(evaluation, change)}: {evidence}.{_except(evaluation, system, evaluation.default)}"

@@ -1,0 +1,89 @@
+"""What tuning found, and what it did about it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .differences import Difference
+from .labels import Labels
+from .tables import paragraphs
+from .wording import caveats, queries
+
+
+class Finding(NamedTuple):
+    """The best settings, and how choosing that way did on queries that the choice had not seen."""
+
+    settings: dict[str, Any]
+    default: float
+    tuned: float
+    gain: Difference
+    is_real: bool
+
+
+@dataclass(repr=False)
+class Tuning:
+    """Print it for the outcome in words. After a reset, only `previous` is set."""
+
+    labels: Labels | None = None
+    metric: str = ""
+    fusion: Finding | None = None  # against the shipped ranking
+    reranking: Finding | None = None  # against the shipped blend
+    settings: dict[str, Any] = field(default_factory=dict)  # those with a real gain
+    stored: bool = False
+    dry_run: bool = False
+    previous: dict[str, Any] = field(default_factory=dict)  # what the index was tuned to before
+
+    def __repr__(self) -> str:
+        return f"<Tuning: {self.verdict}>"
+
+    def __str__(self) -> str:
+        if self.labels is None:
+            return self.verdict
+        lines = [f"{self.metric} on {queries(len(self.labels.queries))}, cross-validated, with 95% intervals"]
+        for name, finding in (("Fusion", self.fusion), ("Rerank blend", self.reranking)):
+            if finding:
+                gain = finding.gain
+                lines.append(
+                    f"{name}: {finding.default:.3f} by default and {finding.tuned:.3f} tuned, {gain}, "
+                    f"{gain.wins:,} better and {gain.losses:,} worse: {'a real gain' if finding.is_real else 'no clear gain'}."
+                    + f" Best: {_described(finding.settings)}."
+                    * finding.is_real
+                )
+        return paragraphs([*lines, *caveats(self.labels), self.verdict])
+
+    @property
+    def verdict(self) -> str:
+        if self.labels is None:
+            return "The index is back to the default ranking." if self.previous else "The index was not tuned."
+        if self.stored:
+            return f"Stored in the index{', in place of the earlier tuning' * bool(self.previous)}; tune --reset undoes it."
+        kept = " The earlier tuning stays." * bool(self.previous)
+        if not self.settings:
+            return f"Nothing was stored: no gain stands out from chance. More judged queries may show one.{kept}"
+        if self.dry_run:
+            return f"Nothing was stored, as this is a dry run.{kept}"
+        return f"Nothing was stored, as the queries are generated; --adopt-generated stores it all the same.{kept}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form that `--json` prints."""
+        findings = {"fusion": self.fusion, "reranking": self.reranking}
+        return {
+            "queries": len(self.labels.queries) if self.labels else 0,
+            "metric": self.metric,
+            **{name: found and found._asdict() | {"gain": found.gain._asdict()} for name, found in findings.items()},
+            "settings": self.settings,
+            "stored": self.stored,
+            "notes": caveats(self.labels) if self.labels else [],
+            "verdict": self.verdict,
+        }
+
+
+def _described(settings: dict[str, Any]) -> str:
+    fusion = dict(settings.get("fusion", {}))
+    method, weights = fusion.pop("method", None), fusion.pop("weights", None)
+    parts = [f"{method} with {len(weights)} learned weights" if weights else method]
+    parts += [
+        f"{name.replace('_', ' ')} {value}"
+        for name, value in (fusion | settings).items()
+        if type(value) in (int, float)
+    ]
+    return ", ".join(filter(None, parts))

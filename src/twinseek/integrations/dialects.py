@@ -114,6 +114,11 @@ def of_kind(expected: Kind, field: str, value: Value) -> Any:
     return value
 
 
+def check_prefix(held: Kind, field: str) -> None:
+    if held != "text":
+        raise inexact(field, f"it holds {held} values, which have no prefix", "use a range")
+
+
 def inexact(field: str, cause: str, remedy: str) -> InvalidInput:
     return InvalidInput(f"the filter on {field!r:.60} cannot be applied exactly: {cause}; {remedy}")
 

@@ -123,7 +123,9 @@ def _comparison(field: str, operator: str, value: Any) -> Where:
     name = field.removeprefix("meta.")
     if name == field and ("." in field or field in _DOCUMENT_FIELDS):
         raise inexact(field, "an index filters on metadata alone", "name a field of meta, as meta.NAME")
-    operand = list(map(timed, value)) if isinstance(value, list) else timed(value)  # Haystack equates spellings of a time
+    operand = (
+        list(map(timed, value)) if isinstance(value, list) else timed(value)
+    )  # Haystack equates spellings of a time
     if operator in _RANGES:
         if operand is None:
             return {"$or": []}
@@ -136,7 +138,9 @@ def _saved(source: Source) -> str:
     """A location that opens the same index again, and gives no secret away."""
     if isinstance(source, Index):
         if source.scope is not None:
-            raise InvalidInput("a scoped view cannot be saved in a pipeline; give the location, and the scope as where=")
+            raise InvalidInput(
+                "a scoped view cannot be saved in a pipeline; give the location, and the scope as where="
+            )
         if source.model.stored and not source.model.stored["reloadable"]:
             raise InvalidInput("an index with a custom or remote model cannot be saved in a pipeline; build it in code")
     location = source.location if isinstance(source, Index) else os.fspath(source)

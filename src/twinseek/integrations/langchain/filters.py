@@ -35,7 +35,9 @@ class TwinseekTranslator(Visitor):
     def visit_comparison(self, comparison: Comparison) -> Where:
         comparator, value = comparison.comparator, comparison.value
         if comparator not in self.allowed_comparators:
-            raise inexact(comparison.attribute, f"{comparator.value} may look inside text", "use eq for a list's member")
+            raise inexact(
+                comparison.attribute, f"{comparator.value} may look inside text", "use eq for a list's member"
+            )
         operand = list(map(_operand, value)) if isinstance(value, list) else _operand(value)
         return {comparison.attribute: {f"${comparator.value}": operand}}
 

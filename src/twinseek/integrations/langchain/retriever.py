@@ -39,5 +39,7 @@ class TwinseekRetriever(BaseRetriever):
             for found in find(self.index, query, self.k if k is None else k, options)
         ]
 
-    async def _aget_relevant_documents(self, query: str, *, run_manager: object = None, **keywords: Any) -> list[Document]:
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: object = None, **keywords: Any
+    ) -> list[Document]:
         return await asyncio.to_thread(self._get_relevant_documents, query, **keywords)

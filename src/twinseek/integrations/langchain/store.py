@@ -119,7 +119,9 @@ class TwinseekVectorStore(VectorStore):
     def max_marginal_relevance_search_by_vector(
         self, embedding: list[float], k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **keywords: Any
     ) -> list[Document]:
-        return self.max_marginal_relevance_search("", k, fetch_k, lambda_mult, vector=embedding, mode="dense", **keywords)
+        return self.max_marginal_relevance_search(
+            "", k, fetch_k, lambda_mult, vector=embedding, mode="dense", **keywords
+        )
 
     def _similarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **keywords: Any

@@ -144,22 +144,27 @@ def test_the_store_is_hybrid(new_store):
 def test_a_long_document_is_found_by_its_end_and_comes_back_whole(new_store):
     store = new_store()
     documents = [Document(LONG + "\n\nDescale with GSK-58.", id="long", metadata={"n": 1}), Document("Tea", id="short")]
-    store.add_documents(documents)
+    store.add_documents(documents, ids=None)
     assert store.similarity_search("GSK-58", k=5) == documents
     assert max(map(len, store.embeddings.words.embedded)) < 2000
 
 
-def test_marginal_relevance_by_vector_agrees_with_langchain(new_store):
+def test_a_search_by_vector_agrees_with_langchain(new_store):
     documents = [Document(d["text"], id=d["id"]) for d in corpus(60)]
     ours, theirs = new_store(), InMemoryVectorStore(Words())
     for each in (ours, theirs):
         each.add_documents(documents)
     vector = Words().embed_query("badak kolum")
     assert ours.similarity_search_by_vector(vector, 5) == theirs.similarity_search_by_vector(vector, 5)
-    for weight in (0, 0.5, 1):
-        chosen = [each.max_marginal_relevance_search_by_vector(vector, 5, 20, weight) for each in (ours, theirs)]
-        assert chosen[0] == chosen[1]
-    assert ours.max_marginal_relevance_search("badak", 30, lambda_mult=1) == ours.similarity_search("badak", 30)
+
+
+def test_marginal_relevance_passes_over_copies(new_store):
+    store = new_store()
+    assert store.max_marginal_relevance_search("kettle") == []
+    store.add_texts(["steel kettle", "steel kettle", "kettle for travel", "jug blender"], ids=list("abcd"))
+    assert ids(store.max_marginal_relevance_search("steel kettle", 3, lambda_mult=1)) == ["a", "b", "c"]
+    assert "b" not in ids(store.max_marginal_relevance_search("steel kettle", 2, lambda_mult=0.3))
+    assert "b" not in ids(store.max_marginal_relevance_search_by_vector(Words().embed_query("steel kettle"), 2, 4, 0.3))
 
 
 def test_relevance_is_the_cosine(shop, gate, new_index):
@@ -199,7 +204,6 @@ def test_bad_writes_lose_nothing(shop):
         store.delete,
         lambda: store.delete(filter={}),
         lambda: store.delete(["pci"], filter={"team": "shop"}),
-        lambda: store.delete(["pci"], mode="dense"),
         lambda: store.add_texts(["a", "b"], ids=["pci"]),
         lambda: store.add_texts(["a", "b"], [{}]),
         lambda: store.add_texts("ab"),

@@ -1,5 +1,3 @@
-import threading
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,6 +5,7 @@ import click
 from ..errors import TwinseekError
 from .options import index_argument, open_for_search, search_options
 from .settings import setting
+from .terminal import note
 
 if TYPE_CHECKING:
     from ..index import Index
@@ -28,14 +27,19 @@ def command(location: str, description: str, **options: Any) -> None:
     if options["vector"] is not None:
         raise click.UsageError("--vector stands for one query; for an index without a model, use --mode sparse.")
     index = open_for_search(location, options)
+    from concurrent.futures import ThreadPoolExecutor
+
     from ..integrations.mcp import create_server
 
     server = create_server(index, description, **options)
-    threading.Thread(target=_warm, args=(index, options), daemon=True).start()
-    server.run()
+    with ThreadPoolExecutor(1) as background:
+        background.submit(_warm, index, options)
+        server.run()
 
 
 def _warm(index: "Index", options: dict[str, Any]) -> None:
     """Load the models while the client connects. A fault shows again in the first call, where the agent sees it."""
-    with suppress(TwinseekError):
+    try:
         index.search("warm", 1, **options)
+    except TwinseekError as error:
+        note(f"Searches will fail: {error}")

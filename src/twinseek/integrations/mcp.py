@@ -51,6 +51,7 @@ def create_server(index: Index, description: str = "", **options: Any) -> MCPSer
     """
     options = search_options(options)
     scope = options.pop("where")
+    index.search("", 0, **options | {"rerank": None})  # a bad option shows now, and no model is waited for
     tools = _Tools(index if scope is None else index.scoped(scope), options)
     return MCPServer(
         "twinseek",

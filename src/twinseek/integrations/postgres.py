@@ -3,9 +3,9 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from ..errors import InvalidInput, MissingExtra, StoreError
 from ..filters import Where
@@ -18,7 +18,6 @@ try:
     from psycopg.rows import tuple_row
     from psycopg.sql import SQL, Composable, Identifier, Literal
     from psycopg.types.json import Jsonb
-    from psycopg_pool import ConnectionPool
 except ImportError as error:
     raise MissingExtra("the PostgreSQL retriever", "postgres") from error
 
@@ -46,6 +45,13 @@ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {k}
 """
 
 
+@runtime_checkable
+class Pool(Protocol):
+    """Such as psycopg_pool's `ConnectionPool`."""
+
+    def connection(self) -> AbstractContextManager[psycopg.Connection[Any]]: ...
+
+
 class PostgresRetriever:
     """Searches one `column` of a table or view for any of the query's words, and ranks by `ts_rank`.
 
@@ -56,7 +62,7 @@ class PostgresRetriever:
 
     def __init__(
         self,
-        connection: psycopg.Connection[Any] | ConnectionPool[Any],
+        connection: psycopg.Connection[Any] | Pool,
         table: str,
         column: str,
         *,
@@ -64,8 +70,8 @@ class PostgresRetriever:
         language: str = "english",
         metadata_column: str | None = None,
     ) -> None:
-        if not isinstance(connection, psycopg.Connection | ConnectionPool):
-            raise InvalidInput("give a psycopg connection or pool, such as psycopg.connect(url)")
+        if isinstance(connection, psycopg.AsyncConnection) or not isinstance(connection, psycopg.Connection | Pool):
+            raise InvalidInput("give a synchronous psycopg connection or pool, such as psycopg.connect(url)")
         self._connection, self._lock, self._table = connection, threading.Lock(), table
         rows = self._rows(SQL(_COLUMNS).format(table))
         columns = {name: _Column(*details) for _, name, *details in rows}
@@ -100,12 +106,12 @@ class PostgresRetriever:
 
     @contextmanager
     def _turn(self) -> Iterator[psycopg.Connection[Any]]:
-        if isinstance(self._connection, ConnectionPool):
-            with self._connection.connection() as connection:
-                yield connection
-        else:
+        if isinstance(self._connection, psycopg.Connection):
             with self._lock:  # two threads' transactions on one connection would end each other
                 yield self._connection
+        else:
+            with self._connection.connection() as connection:
+                yield connection
 
 
 class _Column(NamedTuple):

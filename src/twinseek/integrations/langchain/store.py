@@ -11,7 +11,10 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
 
-from ... import documents
+from ... import limits
+from ...context.diversity import diversified
+from ...documents import Document as StoredDocument
+from ...documents import as_ids
 from ...errors import InvalidInput
 from ...index import Index
 from ...models.binding import Model
@@ -19,7 +22,9 @@ from ...retrieval.fusion import check_number
 from ...retrieval.options import Options, check_count
 from ..passages import Source, search_options
 from .embeddings import LangChainEmbedder
-from .filters import with_filter
+from .filters import LangChainFilter, as_where, with_filter
+
+MMR_CANDIDATES = 2000  # each is compared with every other
 
 
 class _Results(NamedTuple):
@@ -81,14 +86,17 @@ class TwinseekVectorStore(VectorStore):
         for name, given in (("ids", ids), ("metadatas", metadatas)):
             if given and len(given) != len(texts):
                 raise InvalidInput(f"there are {len(texts)} texts and {len(given)} {name}; give one for each text")
-        chosen = documents.as_ids(str(uuid.uuid4()) if id is None else id for id in ids or [None] * len(texts))
+        chosen = as_ids(str(uuid.uuid4()) if id is None else id for id in ids or [None] * len(texts))
         rows = zip(chosen, texts, metadatas or [{}] * len(texts), strict=True)
         self.index.add({"id": id, "text": text, "metadata": metadata} for id, text, metadata in rows)
         return chosen
 
-    def delete(self, ids: list[str] | None = None, **keywords: Any) -> bool:
+    def add_documents(self, documents: list[Document], ids: list[str] | None = None, **keywords: Any) -> list[str]:
+        return super().add_documents(documents, ids=ids or [document.id for document in documents], **keywords)
+
+    def delete(self, ids: list[str] | None = None, *, filter: LangChainFilter = None) -> bool:  # type: ignore[override]
         """Delete by `ids` or by `filter`. With neither, it raises: it never empties the store."""
-        self.index.delete(ids, where=with_filter(keywords)["where"])
+        self.index.delete(ids, where=as_where(filter))
         return True
 
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
@@ -108,13 +116,16 @@ class TwinseekVectorStore(VectorStore):
     def max_marginal_relevance_search(
         self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **keywords: Any
     ) -> list[Document]:
+        """Relevance is the fused score, so keyword evidence counts."""
         check_count("k", k, 0)
         check_count("fetch_k", fetch_k, 0)
+        limits.enforce(max(k, fetch_k), MMR_CANDIDATES, "candidates for MMR", "lower k and fetch_k")
         check_number("lambda_mult", lambda_mult, 1)
         results = self._search(query, max(k, fetch_k), keywords, vectors=True)
-        # The cosines are dealt out in the hybrid order, so that keyword evidence counts, on the scale of redundancy.
-        relevance = np.sort(results.cosines)[::-1]
-        return [results.documents[at] for at in _diverse(relevance, results.vectors, k, lambda_mult)]
+        if not results.documents:
+            return []
+        order = diversified(np.array(results.scores), results.vectors @ results.vectors.T, 1 - lambda_mult)
+        return [results.documents[at] for at in order[:k]]
 
     def max_marginal_relevance_search_by_vector(
         self, embedding: list[float], k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **keywords: Any
@@ -154,17 +165,5 @@ class TwinseekVectorStore(VectorStore):
         return _Results([stored[id] for id in ids], [ranked.score for ranked in top], matrix, cosines)
 
 
-def _document(document: documents.Document) -> Document:
+def _document(document: StoredDocument) -> Document:
     return Document(document.text, id=document.id, metadata=document.metadata)
-
-
-def _diverse(relevance: np.ndarray, vectors: np.ndarray, k: int, weight: float) -> list[int]:
-    """Maximal marginal relevance (Carbonell and Goldstein, 1998), over candidates that stand best first."""
-    chosen = [0][: min(k, len(relevance))]
-    redundancy = np.full(len(relevance), -1.0)
-    while len(chosen) < min(k, len(relevance)):
-        redundancy = np.maximum(redundancy, vectors @ vectors[chosen[-1]])
-        gains = weight * relevance - (1 - weight) * redundancy
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-    return chosen

@@ -18,6 +18,7 @@ class Budget:
         self.pieces: dict[tuple[str, int], Piece] = {}  # by id and position, in the order of their adding
         self._overhead = self._count("")  # a tokenizer may add special tokens to every text
         self.room = max_tokens - self._overhead
+        self._margin = int(self._price(SEPARATOR) <= 0)  # such a counter may also round each piece down
 
     def add(self, piece: Piece) -> bool:
         """Add the piece if it fits as it is."""
@@ -74,7 +75,7 @@ class Budget:
             text = piece.text[piece.start : piece.end] + " …" * (piece.end - piece.start < len(piece.text))
         else:
             text = render(len(self.pieces) + 1, [piece])
-        return self._price(SEPARATOR + text) + 1  # a counter may round each piece down
+        return self._price(SEPARATOR + text) + self._margin
 
     def _price(self, text: str) -> float:
         return self._count(text) - self._overhead

@@ -148,8 +148,9 @@ class _Packer:
         if not piece.text.strip():
             return False
         if self._seen and (twin := self._seen.twin(piece)):
-            if not (span := news(piece, twin, self._terms)):
+            if (span := news(piece, twin, self._terms)) != (0, len(piece.text)):
                 twin.duplicates.append(piece.stored.id)
+            if not span:
                 return False
             piece.start, piece.end = span
         return True

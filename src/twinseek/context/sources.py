@@ -26,7 +26,7 @@ class Source:
     citation: Citation
     positions: tuple[int, ...]  # of its passages in the document
     partial: bool  # whether a part of one of them is left out
-    duplicates: tuple[str, ...]  # other documents with a hit that was left out because it says the same
+    duplicates: tuple[str, ...]  # other documents with a hit that nearly repeats it
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__slots__} | {
@@ -91,7 +91,7 @@ def render(number: int, run: Sequence[Piece]) -> str:
     first, last, text = run[0], run[-1], _text(run)
     if "[" in text:
         text = _LIKE_A_LABEL.sub(r"\1\\", text)
-    label = f"[{number}] {first.heading}\n" if first.heading else f"[{number}] "
+    label = f"[{number}] " if text.startswith(first.heading) else f"[{number}] {first.heading}\n"
     return f"{label}{'… ' if first.start else ''}{text}{' …' if last.end < len(last.text) else ''}"
 
 

@@ -20,6 +20,7 @@ from ..served.analysed import AnalysedDocument, AnalysedPassage
 from .cluster import Json
 
 FORMAT_VERSION = 1
+LAST_PART = 2**31 - 1
 INLINE_METADATA_BYTES = 16_000  # a search receives the metadata of every candidate, unless it is longer than this
 
 _STORED = {"type": "text", "index": False, "store": True}
@@ -80,9 +81,8 @@ class PassageValue(NamedTuple):
         return cls(*orjson.loads(binary(hit, "passage")))
 
     def record(self, digest: bytes | None) -> PassageRecord:
-        return PassageRecord(
-            None if self.is_whole else self.text, self.layout.encode() if self.layout else None, digest
-        )
+        layout = self.layout.encode() if self.layout else None
+        return PassageRecord(None if self.is_whole else self.text, layout, digest)
 
 
 def encode(document: AnalysedDocument, graph: bool) -> Iterator[tuple[int, Json]]:

@@ -8,7 +8,7 @@ from ...errors import CorruptIndex
 from ..records import Batch, DocumentRecord
 from ..served.snapshot import stacked
 from .cluster import Cluster, Json
-from .layout import RECORDS, PassageValue, binary, document_of, last_part, version_of
+from .layout import LAST_PART, RECORDS, PassageValue, binary, document_of, last_part, version_of
 from .searching import every_hit, point_in_time, request
 
 _PAGE = 500
@@ -29,7 +29,7 @@ def scan_records(cluster: Cluster, after: str | None = None, tokens: bool = Fals
     with point_in_time(cluster) as moment:
         body = request(RECORDS, values, document=True, size=_PAGE, **moment)
         if after:
-            body["search_after"] = [after, 2**31 - 1]
+            body["search_after"] = [after, LAST_PART]
         for id, records in groupby(every_hit(cluster, body), lambda hit: hit["sort"][0]):
             yield _scanned(id, list(records))
 

@@ -10,7 +10,7 @@ from .layout import ORDER
 
 PAGE = 2000  # hits in one answer
 IDS_AT_ONCE = 1000
-_KEEP_ALIVE = "10m"  # from one page to the next
+_KEEP_ALIVE = "2h"  # from one page to the next; `copy` may embed a batch in between
 _WANTED = "status,error,timed_out,_shards,hits.total,hits.hits.sort,hits.hits.fields,aggregations"
 _MANY = "/_msearch?filter_path=error,status," + ",".join(f"responses.{path}" for path in _WANTED.split(","))
 

@@ -13,11 +13,11 @@ from ...errors import StoreError
 from ...filters import Filter
 from ..protocol import SAMPLE, Keywords, Settings, Statistics
 from ..records import Batch, DocumentRecord, StoredPassage
-from ..served.snapshot import Candidate, SampleCache, ServedSnapshot, stacked
+from ..served.snapshot import Candidate, GenerationCache, ServedSnapshot, stacked
 from .cluster import Cluster, Json
 from .dense import exact_query, graph_query
 from .filtering import Translated, matching, translate
-from .layout import DOCUMENTS, ORDER, PASSAGES, PassageValue, binary, document_of, position_of, version_of
+from .layout import DOCUMENTS, LAST_PART, ORDER, PASSAGES, PassageValue, binary, document_of, position_of, version_of
 from .scanning import scan_batches
 from .searching import IDS_AT_ONCE, PAGE, by_ids, counting, every_hit, hits, request, search, search_many, total
 from .sparse import count_holders, keyword_query, keyword_scores
@@ -36,7 +36,7 @@ class Remembered:
 
     generation: str
     holders: dict[int, int] = field(default_factory=dict)
-    sample: SampleCache = field(default_factory=SampleCache)
+    sample: GenerationCache = field(default_factory=GenerationCache)
 
 
 class OpenSearchSnapshot(ServedSnapshot):
@@ -100,9 +100,7 @@ class OpenSearchSnapshot(ServedSnapshot):
     def rows(self, id: str, positions: range | None = None) -> np.ndarray:
         queries = [PASSAGES, {"term": {"id": id}}]
         if positions is not None:
-            queries.append(
-                {"range": {"part": {"gte": min(positions, default=0), "lte": max(positions, default=0) + 1}}}
-            )
+            queries.append({"range": {"part": {"gte": positions.start, "lte": min(positions.stop, LAST_PART)}}})
         found = list(every_hit(self._cluster, request(matching(*queries), _CANDIDATE)))
         if version := self._version(id):  # a newer one may lie outside the filter that let the document through
             found = [hit for hit in found if PassageValue.of(hit).version == version]
@@ -152,9 +150,7 @@ class OpenSearchSnapshot(ServedSnapshot):
             elif hit := long.get((id, value.version)):
                 metadata = document_of(hit).metadata
             else:
-                raise StoreError(
-                    f"{id!r:.60} was rewritten during the search; search again, and run check if it recurs"
-                )
+                raise StoreError(f"{id!r:.60} changed during the search; search again, and run check if it recurs")
             found[row] = StoredPassage(id, position, value.title, metadata, value.text, value.record(None).layout)
         return found
 

@@ -59,11 +59,8 @@ class Turn:
             answer = search_once(cluster, counting(PASSAGES, aggs={"length": {"sum": {"field": "length"}}}))
             if shards["failed"] or shards["successful"] < answer["_shards"]["total"]:
                 raise Unavailable(f"{cluster.location} could not refresh every shard ({shard_failure(shards)})")
-            return {
-                "generation": token(),
-                "passages": total(answer),
-                "length": int(answer["aggregations"]["length"]["value"]),
-            }
+            length = int(answer["aggregations"]["length"]["value"])
+            return {"generation": token(), "passages": total(answer), "length": length}
 
         return patiently(attempt)
 
@@ -110,7 +107,7 @@ def _acquire(cluster: Cluster, timeout: float) -> tuple[Turn, bool]:
         if revision.condition != watched:
             watched, since = revision.condition, time.monotonic()
         lapsed = time.monotonic() - since > LEASE_SECONDS or time.time() - state.renewed > _ABANDONED_SECONDS
-        if state.writer in (None, me) or lapsed:
-            if taken := replace_state(cluster, replace(state, writer=me, renewed=time.time(), settled=False), revision):
-                return Turn(cluster, taken), not state.settled
+        claim = replace(state, writer=me, renewed=time.time(), settled=False)
+        if (state.writer in (None, me) or lapsed) and (taken := replace_state(cluster, claim, revision)):
+            return Turn(cluster, taken), not state.settled
     raise StoreError(f"{cluster.location} is busy: another writer kept its turn for {timeout:g} s; raise timeout=")

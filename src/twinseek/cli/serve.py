@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .ask import chosen_llm, llm_options
 from .options import Json, index_argument, open_for_search, ranking_options
 from .settings import setting
 from .terminal import note
@@ -32,6 +33,7 @@ _MOST_WORKERS = 4  # by default: each takes memory
 )
 @setting("--log-queries/--no-log-queries", help="Log the text of queries.")
 @ranking_options
+@llm_options
 def command(
     location: str, host: str, port: int, workers: int | None, log_level: str, log_queries: bool, **options: Any
 ) -> None:
@@ -52,6 +54,7 @@ def command(
         if not (options["api_key"] or options["scoped_keys"]):
             raise click.UsageError(f"--host {host!r} opens the index to other machines; set TWINSEEK_API_KEY first.")
         options["allow_host"] = options["allow_host"] or [ANY]
+    chosen_llm(dict(options))
     open_for_search(location, dict(options)).close()  # so that a slip shows at once, and once
 
     def ready(port: int) -> None:
@@ -68,7 +71,7 @@ def _app(location: str, options: dict[str, Any]) -> "FastAPI":
     from ..server import create_app
 
     own = {name: options.pop(name) for name in ("writable", "api_key", "scoped_keys", "queue", "max_body")}
-    own["allowed_hosts"] = options.pop("allow_host")
+    own |= {"allowed_hosts": options.pop("allow_host"), "llm": chosen_llm(options)}
     with click.Context(command).scope(cleanup=False):
         index = open_for_search(location, options)
     app = create_app(index, defaults=options, **{name: value for name, value in own.items() if value is not None})

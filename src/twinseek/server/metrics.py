@@ -62,18 +62,16 @@ class Metrics:
         if failure:
             self._errors(failure).inc()
 
-    def result(self, verb: str, empty: bool) -> None:
+    def result(self, verb: str, empty: bool, seconds: Mapping[str, float]) -> None:
         self._results(verb).inc()
         if empty:
             self._empty(verb).inc()
-
-    def search(self, hits: Hits, mode: str, seconds: Mapping[str, float]) -> None:
-        self.result("search", not hits)
         for stage, taken in seconds.items():
             self._stage_seconds(stage).observe(taken)
-        for channels, count in Tally([hit.channels for hit in hits[:TOP_HITS]]).items():
-            if channels and mode == "hybrid":
-                self._top_hits("both" if len(channels) > 1 else channels[0]).inc(count)
+
+    def top_hits(self, hits: Hits) -> None:
+        for channels, count in Tally([hit.channels for hit in hits[:TOP_HITS] if hit.channels]).items():
+            self._top_hits("both" if len(channels) > 1 else channels[0]).inc(count)
 
     def text(self) -> bytes:
         counts = MultiProcessCollector(None) if SHARED_FOLDER in os.environ else self._registry

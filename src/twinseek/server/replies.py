@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired
 
-from typing_extensions import TypedDict
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 
 class Failure(TypedDict):
@@ -15,7 +15,7 @@ class Stage(TypedDict):
     score: float
 
 
-class Hit(TypedDict):
+class _Cited(TypedDict):
     id: str
     text: str
     title: str
@@ -23,6 +23,9 @@ class Hit(TypedDict):
     score: float
     citation: str
     citation_parts: dict[str, Any]
+
+
+class Hit(_Cited):
     position: int
     channels: list[str]
     stages: dict[str, Stage]
@@ -32,6 +35,28 @@ class Hit(TypedDict):
 class Hits(TypedDict):
     hits: list[Hit]
     corrections: NotRequired[dict[str, str]]
+
+
+class Source(_Cited):
+    number: int
+    positions: list[int]
+    partial: bool
+    duplicates: list[str]
+
+
+class Context(TypedDict):
+    text: str
+    sources: list[Source]
+    reason: str | None
+    tokens: int
+
+
+class Answer(TypedDict):
+    text: str
+    cited: list[int]
+    unknown_citations: list[int]
+    sources: list[Source]
+    reason: str | None
 
 
 class Document(TypedDict):

@@ -9,12 +9,15 @@ import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from ..context.answering import Answer
 from ..index import Index
+from ..retrieval.explanation import Explanation
 from . import bodies, replies
 from .failures import SCOPED, Refusal
 from .guard import VIEW
 from .lanes import Lane
 from .service import Service
+from .streaming import EVENTS, streamed
 
 router = APIRouter(
     responses={status: {"model": replies.Failure, "description": "A failure"} for status in ("4XX", "5XX")},
@@ -44,13 +47,14 @@ async def search(body: bodies.Search, request: Request) -> Response:
     """The best passages, by keywords and by meaning at once. The `Server-Timing` header has each stage's time."""
     (service, index), arrived = _parts(request), perf_counter()
     options = service.options(body)
-    options.pop("highlights", None)
 
     def work() -> Response:
         waited = perf_counter() - arrived
         hits = index.search(**options)
         seconds = {"queue": waited, **hits.seconds}
-        service.metrics.search(hits, options.get("mode", "hybrid"), seconds)
+        service.metrics.result("search", not hits, seconds)
+        if options.get("mode", "hybrid") == "hybrid":
+            service.metrics.top_hits(hits)
         reply: dict[str, Any] = {"hits": [hit.to_dict() for hit in hits]}
         for hit in reply["hits"] if body.highlights else ():
             hit["highlights"] = hits.highlights(hit["text"])
@@ -60,6 +64,49 @@ async def search(body: bodies.Search, request: Request) -> Response:
 
     with service.expecting(options):
         return await service.lane_for(options, len(await request.body())).run(work)
+
+
+@router.post("/context", response_model=replies.Context, tags=["search"])
+async def context(body: bodies.Context, request: Request) -> Response:
+    """The best evidence that fits a budget, as numbered sources for a prompt."""
+    service, index = _parts(request)
+    options = service.options(body)
+
+    def work() -> dict[str, Any]:
+        packed = index.context(**options)
+        service.metrics.result("context", not packed, packed.seconds)
+        return packed.to_dict()
+
+    with service.expecting(options):
+        return await _reply(service.slow, work)
+
+
+@router.post("/ask", response_model=replies.Answer, responses={200: {"content": {EVENTS: {}}}}, tags=["search"])
+async def ask(body: bodies.Ask, request: Request) -> Response:
+    """The server's language model answers from the context, with citations.
+
+    The events are `sources`, a `text` for each piece, and last `done` with the whole answer, or `error`.
+    """
+    service, index = _parts(request)
+    if service.llm is None:
+        raise Refusal(403, "this server has no language model; start it with --llm-endpoint, or use /context")
+    options = service.options(body)
+
+    def begin() -> Answer:
+        answer = index.ask(options.pop("query"), service.llm, stream=True, **options)
+        service.metrics.result("context", not answer.context, answer.context.seconds)
+        return answer
+
+    if body.stream:
+        return await streamed(begin, service.answers, request.scope)
+    return await _reply(service.answers, lambda: begin().to_dict())
+
+
+@router.post("/explain", response_model=Explanation, tags=["search"])
+async def explain(body: bodies.Explain, request: Request) -> Response:
+    """Why the hits rank as they do, and where the document `id` was lost."""
+    service, index = _parts(request)
+    return await _reply(service.slow, lambda: index.explain(**service.options(body)).to_dict())
 
 
 @router.post("/documents", response_model=replies.Added, dependencies=[Depends(_writable)], tags=["documents"])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from ..context.llm import as_chat
 from ..errors import InvalidInput
 from ..index import Index
 from ..retrieval.options import DEPTH
@@ -23,6 +24,8 @@ class Service:
     def __init__(self, index: Index, defaults: Mapping[str, Any], llm: Any, writable: bool, queue: int) -> None:
         if unknown := set(defaults) - (set(Ranking.model_fields) - {"where", "vector"}):
             raise InvalidInput(f"{min(unknown)!r} cannot be a default; for a filter, serve index.scoped(where)")
+        if llm is not None:
+            as_chat(llm)  # so that a wrong one shows now, and not as a caller's fault
         self.defaults = {name: value for name, value in defaults.items() if value is not None}
         self.llm, self.writable, self.metrics = llm, writable, Metrics(index)
 

@@ -16,6 +16,9 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # Each variable holds a location, with {} where the name of the index goes. `make test` sets them.
 SERVERS = {"postgres": "TWINSEEK_TEST_POSTGRES", "opensearch": "TWINSEEK_TEST_OPENSEARCH"}
 
+# The frameworks that the adapters serve report usage unless told not to.
+os.environ.update(HAYSTACK_TELEMETRY_ENABLED="false", LANGSMITH_TRACING="false", LANGSMITH_TRACING_V2="false")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 

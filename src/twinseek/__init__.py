@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .context.llm import OpenAIChat as OpenAIChat
     from .documents import Document as Document
     from .errors import TwinseekError as TwinseekError
     from .index import Index as Index
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from .retrieval.protocol import Spread as Spread
 
 _EXPORTS = {
+    "context.llm": "OpenAIChat",
     "documents": "Document",
     "errors": "TwinseekError",
     "index": "Index",

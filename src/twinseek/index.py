@@ -215,16 +215,12 @@ class Index:
     def info(self) -> dict[str, Any]:
         """The number of documents, and the stored settings."""
         with self.store.snapshot() as snapshot:
-            settings = snapshot.settings
-            return {
-                "documents": snapshot.count(self.scope),
-                "model": settings["model"] and settings["model"]["name"],
-                "revision": settings["model"] and settings["model"]["revision"],
-                **{
-                    name: copy.deepcopy(settings.get(name))
-                    for name in ("dimensions", "language", "passage_size", "tuned")
-                },
-            }
+            settings, documents = copy.deepcopy(snapshot.settings), snapshot.count(self.scope)
+        model = settings["model"] or {}
+        if precedents := (settings.get("tuned") or {}).get("precedents"):  # other people's queries are not shown
+            precedents["queries"] = len(precedents["queries"])
+        stored = {name: settings.get(name) for name in ("dimensions", "language", "passage_size", "tuned")}
+        return {"documents": documents, "model": model.get("name"), "revision": model.get("revision"), **stored}
 
     def check(self, *, repair: bool = False) -> list[str]:
         """What is wrong with the index; an empty list if it is sound. `repair` first rebuilds all that is derived."""
@@ -242,11 +238,26 @@ class Index:
 
         back_up(self._whole("backup").store, Path(target))
 
-    def copy(self, target: str | os.PathLike[str], **options: Any) -> "CopyReport":
-        """Copy the index to any store, resuming and verifying. With `model=`, embed again. See docs/stores.md."""
-        from .ingest.copying import copy_index
+    def copy(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        model: Model | Unset = Unset.UNSET,
+        passage_size: int | None = None,
+        **options: Any,
+    ) -> "CopyReport":
+        """Copy the index to any store, resuming and verifying. With `model=`, cut and embed it again.
 
-        return copy_index(self._whole("copy").store, target, **options)
+        The other options are `language`, `update`, `timeout` and `progress`. See docs/stores.md.
+        """
+        from .ingest.copying import NewModel, copy_index
+
+        store = self._whole("copy").store
+        if isinstance(model, Unset):
+            if passage_size is not None:
+                raise InvalidInput("passages of another size need new vectors; give a model too")
+            return copy_index(store, target, **options)
+        return copy_index(store, target, new=NewModel(model, initial_settings(model, None, passage_size)), **options)
 
     def close(self) -> None:
         if self.scope is None:

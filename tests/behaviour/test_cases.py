@@ -27,7 +27,7 @@ def test_case(every_store, location, case, settled):
                 assert all(hit.score < hits[0].score for hit in hits[1:]), step
             continue
         index.add(step["add"]) if "add" in step else index.delete(**step["delete"])
-        if settled or (every_store == "opensearch" and "statistics" in case["name"]):
+        if settled:
             index.compact()
             index.close()
             index = Index(location)

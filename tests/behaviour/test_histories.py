@@ -56,8 +56,6 @@ def test_a_random_history(every_store, location, new_index, seed):
             case "reopen":
                 index.close()
                 index = Index(location)
-        if every_store == "opensearch":  # its statistics count deleted passages until it has merged them
-            index.compact()
         assert len(index) == len(model)
         if model:
             words = sorted({word for document in model.values() for word in document["text"].split()})

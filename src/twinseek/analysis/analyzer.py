@@ -42,9 +42,9 @@ def hash_term(text: str) -> int:
     return xxh3_64_intdigest(text.encode()) >> 3
 
 
-def name_term(name: str) -> int:
-    """The term under which a passage that defines `name` is found."""
-    return hash_term("@" + squash(name))
+def name_terms(name: str) -> tuple[int, int]:
+    """The terms under which a passage that defines `name` is found: in any spelling, and letter for letter."""
+    return hash_term("@" + squash(name)), hash_term("@=" + " ".join(name.split()))
 
 
 class Analyzer:
@@ -68,7 +68,7 @@ class Analyzer:
         tokens = self.tokens(passage.text)
         if not (passage.heading or passage.names):
             return tokens
-        names = [name_term(name) << FLAG_BITS | BESIDE for name in passage.names]
+        names = [term << FLAG_BITS | BESIDE for name in passage.names for term in name_terms(name)]
         return tokens + array("q", [HEADING, *names]).tobytes() + self.tokens(passage.heading)
 
     def term(self, piece: Piece) -> int | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .analyzer import BESIDE, Analyzer, name_term
+from .analyzer import BESIDE, Analyzer, name_terms
 from .words import Piece, Role, has_digit, units
 
 # How much a term of each role counts, beside a plain word.
@@ -25,7 +25,7 @@ BOOSTS = {
     Role.GRAM: 0.25,
 }
 # A passage's tier is the sum of these. A higher tier comes first, whatever the scores.
-AS_WRITTEN, RESPELT, NAMED, SPELT_OUT = 8, 4, 2, 1
+AS_WRITTEN, RESPELT, NAMED, NAMED_EXACTLY, SPELT_OUT = 16, 8, 4, 2, 1
 
 _QUOTED = re.compile(r'["“”„«»「」『』]([^"“”„«»「」『』]+)["“”„«»「」『』]')
 _LONGEST_NAME = 200
@@ -81,7 +81,8 @@ def parse_query(text: str, analyzer: Analyzer) -> Query:
         _add_words(query, frozenset())
     _add_joined(query, analyzer)
     if len(text) <= _LONGEST_NAME:
-        query.tiers[query.add(Term(name_term(text), text.strip(), Role.NAME), 0.0)] = NAMED
+        for id, tier in zip(name_terms(text), (NAMED, NAMED_EXACTLY), strict=True):
+            query.tiers[query.add(Term(id, text.strip(), Role.NAME), 0.0)] = tier
     if len(query.units) == 1:
         _add_identifier(query, analyzer)
     if quotations := _QUOTED.findall(text):

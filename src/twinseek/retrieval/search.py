@@ -24,6 +24,7 @@ from .keywords import WeightedQuery
 from .methods import choose_fusion, from_data
 from .options import DEPTH, RERANK_WEIGHT, Options
 from .passages import PassageQuery, PassageRetriever
+from .precedents import PRECEDENTS, Precedents
 from .reranking import blend, choose_reranker, judge
 
 FUSION, RERANK = "fusion", "rerank"
@@ -143,6 +144,10 @@ class Search:
         fusion = choose_fusion(self.options.fusion, self.options.alpha, default)  # checked, even where it is not used
         if self.options.mode == DENSE:
             return Single(DENSE)
+        if PRECEDENTS in self._tuned and self.options.fusion is None and self.options.alpha is None:
+            fusion = Precedents.from_data(self._tuned[PRECEDENTS], self.analyzer).added_to(
+                fusion, self.text, self.snapshot
+            )
         return HoldersFirst(Single(SPARSE)) if self.vector is None else fusion
 
     def _lap(self, stage: str) -> None:

@@ -78,17 +78,17 @@ def test_requests_are_sized_in_bytes_and_hold_whole_documents(relay, relayed, mo
 def test_a_write_is_invisible_until_it_ends(relay, relayed, location, monkeypatch):
     monkeypatch.setattr(bulk, "BULK_BYTES", 4000)
     relayed.add([long("kettle", 30)])
-    seen = set()
     with Index(location) as reader:
+        seen = {tuple(hit.text for hit in reader.search("stands", k=99))}
 
         def look(request):
             answer = relay.forward(request)
-            seen.update(hit.text.split()[1] for hit in reader.search("stands", k=99))
+            seen.add(tuple(hit.text for hit in reader.search("stands", k=99)))
             return answer
 
         relay.on("_bulk", look, times=99)
         relayed.add([long("toaster", 30)])
-        assert (seen, reader.search("kettle")) == ({"kettle"}, [])
+        assert (len(seen), reader.search("kettle"), len(relay.sent("_bulk")) > 3) == (1, [], True)
 
 
 def test_a_shorter_version_in_a_later_batch_leaves_nothing_behind(new_index):

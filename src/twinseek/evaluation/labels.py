@@ -93,9 +93,12 @@ def read_labels(queries: Any, qrels: Any = None) -> Labels:
         queries = Path(queries, "queries.jsonl")
     labels = _from_one(queries) if qrels is None else _from_two(queries, qrels)
     judged = [query for query in labels.queries if query.grades]
+    if not judged and labels.unknown:
+        raise InvalidInput(
+            f"the qrels name only queries such as {labels.unknown[0]!r:.60}, which the queries lack; use the same ids"
+        )
     if not judged:
-        cause = f"the qrels name queries such as {labels.unknown[0]!r:.60}, which the queries lack; use the same ids"
-        raise InvalidInput(f"no query is judged: {cause if labels.unknown else 'give each a relevant document'}")
+        raise InvalidInput("no query is judged; give each the id or path of a relevant document")
     limits.enforce(len(judged), MOST_QUERIES, "judged queries", "use a sample of them")
     return Labels(judged, len(labels.queries) - len(judged), labels.unknown)
 
@@ -156,12 +159,13 @@ def _query(record: dict[str, Any], id: str) -> JudgedQuery:
     if text is None or (isinstance(text, str) and not text.strip()):
         raise InvalidInput("the query is empty; write it out in each row")
     check_query(text)
-    utf8(text, "the query")
     metadata = record.get("metadata")
     tags = record.get("tags") or (metadata.get("tags") if isinstance(metadata, Mapping) else None) or ()
     tags = re.split("[,;|]", tags) if isinstance(tags, str) else tags if isinstance(tags, Iterable) else [tags]
-    tags = tuple(dict.fromkeys(filter(None, (" ".join(str(tag).casefold().split()) for tag in tags))))
-    return JudgedQuery(id, text.strip(), {}, tags, record.get("vector"), _grade(record.get("generated") or 0) > 0)
+    tags = tuple(dict.fromkeys(filter(None, (" ".join(_text(str(tag)).casefold().split()) for tag in tags))))
+    return JudgedQuery(
+        id, _text(text).strip(), {}, tags, record.get("vector"), _grade(record.get("generated") or 0) > 0
+    )
 
 
 def _grades(record: dict[str, Any]) -> dict[str, int]:
@@ -172,10 +176,14 @@ def _grades(record: dict[str, Any]) -> dict[str, int]:
         return {}
     if isinstance(relevant, str) or not isinstance(relevant, Iterable):
         # A cell may list many ids, so it is not held to the length of one.
-        relevant = [] if relevant is None else [relevant if isinstance(relevant, str) else _id(relevant)]
+        relevant = [] if relevant is None else [_text(relevant) if isinstance(relevant, str) else _id(relevant)]
     else:
         relevant = list(map(_id, relevant))
     return dict.fromkeys(relevant, 1 if grade in (None, "") else _grade(grade))
+
+
+def _text(text: str) -> str:
+    return utf8(text, "the text").decode()
 
 
 def _id(value: Any) -> str:

@@ -82,8 +82,8 @@ def file_records(data: bytes, name: str, layout: Layout) -> Iterator[Record]:
     if 4 in layout.unnamed and lines and _TREC_JUDGEMENT.fullmatch(lines[0][1]) and kind != "csv":
         return _table_records("line", [(number, line.split()) for number, line in lines], layout)
     rows = csv_rows(data)
-    if all(len(cells) == 1 for _, cells in rows) and layout.unnamed:  # columns that only spaces divide
-        rows = [(number, cell.split(maxsplit=max(layout.unnamed) - 1)) for number, [cell] in rows]
+    if layout.unnamed and "\t" not in text and _header(rows, layout) is None and all(" " in row[0] for _, row in rows):
+        rows = [(number, line.strip().split(maxsplit=max(layout.unnamed) - 1)) for number, line in lines]
     return _table_records("line", rows, layout)
 
 

@@ -1,14 +1,9 @@
-"""The frameworks report usage over the network unless told otherwise, and Haystack decides that when it is imported."""
-
 import asyncio
-import os
 import threading
 
 import pytest
 
 from tests.samples import WordEmbedder
-
-os.environ.update(HAYSTACK_TELEMETRY_ENABLED="false", LANGSMITH_TRACING="false", LANGSMITH_TRACING_V2="false")
 
 SHOP = [
     {"id": "pci", "text": "Card numbers are tokenized for PCI-DSS.", "metadata": {"team": "payments", "year": 2024}},

@@ -11,6 +11,7 @@ from langchain_core.indexing import InMemoryRecordManager, index
 from langchain_core.language_models import FakeListLLM, ParrotFakeChatModel
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import ConfigurableField
 from langchain_core.structured_query import Comparator, Comparison, Operation, Operator
 from langchain_core.vectorstores import InMemoryVectorStore
 from langchain_tests.integration_tests import RetrieversIntegrationTests, VectorStoreIntegrationTests
@@ -92,6 +93,13 @@ def test_the_retriever_gives_what_the_index_does(shop):
     hits = shop.search("gift card", 2, fusion="rrf")
     assert [(d.id, d.page_content, d.metadata["score"]) for d in found] == [(h.id, h.text, h.score) for h in hits]
     assert found[0].metadata.items() >= {"title": "Gifts", "citation": "gift", "team": "shop"}.items()
+
+
+def test_the_retriever_is_configurable_for_each_call(shop):
+    retriever = TwinseekRetriever(shop).configurable_fields(search_kwargs=ConfigurableField(id="search"))
+    search = {"k": 1, "filter": {"team": "payments"}}
+    assert ids(retriever.invoke("PAY-4012", {"configurable": {"search": search}})) == ["declined"]
+    assert ids(retriever.batch(["PAY-4012", "gift"])[1])[0] == "gift"
 
 
 def test_every_filter_applies(shop):

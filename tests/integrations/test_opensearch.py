@@ -3,6 +3,8 @@ from datetime import datetime
 
 import numpy as np
 import pytest
+from elastic_transport import Urllib3HttpNode
+from elasticsearch import Elasticsearch
 from hypothesis import given, settings
 from opensearchpy import OpenSearch, helpers
 
@@ -27,10 +29,24 @@ MAPPED = {
 }
 
 
+class AsElasticsearch(Urllib3HttpNode):
+    """Lets the test's OpenSearch node stand in for Elasticsearch. Only the headers that name the product change."""
+
+    def perform_request(self, method, target, body=None, headers=None, **options):
+        headers = {"accept": "application/json", "content-type": "application/json"}
+        response = super().perform_request(method, target, body, headers, **options)
+        response.meta.headers["x-elastic-product"] = "Elasticsearch"
+        return response
+
+
 @pytest.fixture(scope="module")
-def client():
-    address = server("opensearch").rpartition("/")[0]
-    with OpenSearch(address.replace("opensearch+", "").replace("opensearch:", "https:"), timeout=60) as client:
+def address():
+    return server("opensearch").rpartition("/")[0].replace("opensearch+", "").replace("opensearch:", "https:")
+
+
+@pytest.fixture(scope="module")
+def client(address):
+    with OpenSearch(address, timeout=60) as client:
         yield client
 
 
@@ -96,6 +112,11 @@ def test_an_index_without_a_declared_mapping_fuses(client, dynamic, shop):
     assert sparse.search("card", 5, {"team": "Payments"}) == []
     hybrid = HybridRetriever({"sparse": sparse, "dense": DenseRetriever(shop)})
     assert ids(hybrid.search("error PAY-4012: refused", 5, {"team": "payments"})) == ["declined", "pci"]
+
+
+def test_the_elasticsearch_client_serves_too(address, dynamic):
+    with Elasticsearch(address, node_class=AsElasticsearch) as client:
+        assert ids(OpenSearchRetriever(client, dynamic, "text").search("card", 5, {"team": "shop"})) == ["gift"]
 
 
 def test_a_query_is_text_and_never_syntax(client, dynamic):

@@ -42,11 +42,15 @@ class TwinseekRetriever(BaseRetriever):
         **options: Any,
     ) -> None:
         super().__init__(callback_manager)
-        self._options = search_options(options, where=None if filters is None else as_where(filters))
-        self.index, self.similarity_top_k = opened(index), similarity_top_k
+        self.similarity_top_k, self.filters, self._options = similarity_top_k, filters, options
+        self._filtered_options()
+        self.index = opened(index)
+
+    def _filtered_options(self) -> dict[str, Any]:
+        return search_options(self._options, where=None if self.filters is None else as_where(self.filters))
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        options = self._options
+        options = self._filtered_options()
         if not self.index.model:  # else the bundle's vector may be another retriever's, from another model
             options = {"vector": query_bundle.embedding} | options
         elif query_bundle.custom_embedding_strs:  # as HyDE makes them

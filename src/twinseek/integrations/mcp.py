@@ -51,7 +51,8 @@ def create_server(index: Index, description: str = "", **options: Any) -> MCPSer
     """
     options = search_options(options)
     scope = options.pop("where")
-    index.search("", 0, **options | {"rerank": None})  # a bad option shows now, and no model is waited for
+    without_models: dict[str, Any] = options | {"rerank": None}
+    index.search("", 0, **without_models)  # so that a bad option shows now
     tools = _Tools(index if scope is None else index.scoped(scope), options)
     return MCPServer(
         "twinseek",
@@ -81,8 +82,9 @@ class _Tools:
         per_document: Annotated[int | None, Field(ge=1, description="The most passages of one document.")] = None,
     ) -> CallToolResult:
         """Find the passages that best match a query, best first, each with its document's id and a citation."""
-        chosen = {name: value for name, value in {"mode": mode, "per_document": per_document}.items() if value}
-        hits = self._index.search(query, k, offset=offset, where=where, **self._options | chosen)
+        chosen: dict[str, Any] = {"mode": mode, "per_document": per_document}
+        options = self._options | {name: value for name, value in chosen.items() if value}
+        hits = self._index.search(query, k, offset=offset, where=where, **options)
         shown = [{name: whole[name] for name in _HIT_FIELDS} for whole in (hit.to_dict() for hit in hits)]
         return _result({"hits": shown, "corrections": hits.corrections})
 
@@ -105,8 +107,9 @@ class _Tools:
         """Read documents by id. A text that is cut short has `next_offset`: give that as `offset` to read on."""
         documents = self._index.get(dict.fromkeys(ids).keys())
         shown, room = {}, max_characters
-        for left, document in zip(range(len(documents), 0, -1), sorted(documents, key=lambda d: len(d.text))):
-            text = document.text[offset : offset + room // left]  # what a short text does not use goes to longer ones
+        # Shortest first: what a text does not use of its share goes to the longer ones.
+        for done, document in enumerate(sorted(documents, key=lambda document: len(document.text))):
+            text = document.text[offset : offset + room // (len(documents) - done)]
             end, room = offset + len(text), room - len(text)
             rest = {"next_offset": end} if end < len(document.text) else {}
             shown[document.id] = document.to_dict() | {"text": text} | rest

@@ -165,7 +165,7 @@ def _definition(mapping: Json, path: str) -> Json:
     for part in path.split("."):
         if mapping.get("type") == "nested":
             return {}
-        mapping = mapping.get("properties", mapping.get("fields", {})).get(part, {})
+        mapping = (mapping.get("properties") or mapping.get("fields") or {}).get(part, {})
     return mapping
 
 

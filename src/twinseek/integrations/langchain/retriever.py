@@ -26,7 +26,7 @@ class TwinseekRetriever(BaseRetriever):
         own = {name: keywords.pop(name) for name in type(self).model_fields if name in keywords}
         stored = dict(own.pop("search_kwargs", {}))
         if "k" in stored:  # where `as_retriever` has it
-            own.setdefault("k", stored.pop("k"))
+            own["k"] = stored.pop("k")
         options = search_options(with_filter(stored), with_filter({"filter": filter, **keywords}))
         super().__init__(index=opened(index), search_kwargs=options, **own)  # type: ignore[call-arg]
 

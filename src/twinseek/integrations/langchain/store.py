@@ -137,7 +137,7 @@ class TwinseekVectorStore(VectorStore):
     def _similarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **keywords: Any
     ) -> list[tuple[Document, float]]:
-        """A threshold needs a score that means the same for every query: the cosine does, and the fused one does not."""
+        """A threshold needs a score that means the same for every query: the cosine, not the fused one."""
         results = self._search(query, k, keywords, vectors=True)
         return list(zip(results.documents, results.cosines.clip(0, 1).tolist(), strict=True))
 

@@ -21,11 +21,17 @@ _RULES = {
         WHERE NOT EXISTS (SELECT 1 FROM documents WHERE number = p.number - p.position AND passages > p.position)""",
     "passages have a vector of the wrong size": "SELECT count(*) FROM passages WHERE ifnull(length(vector), 0) != :size",
     "documents are miscounted": "SELECT abs(documents - (SELECT count(*) FROM documents)) FROM state",
+    "set of settings is damaged": "SELECT checksum != checksum(settings) FROM state",
 }
+_CHANGED = """SELECT id FROM documents d WHERE checksum != checksum(id, title, text, metadata) OR EXISTS (
+    SELECT 1 FROM passages p WHERE p.number BETWEEN d.number AND d.number + d.passages - 1
+    AND p.checksum != checksum(p.text, p.layout, p.digest, p.vector)) LIMIT 100"""
 
 
 def database_faults(connection: sqlite3.Connection, dimensions: int | None) -> list[str]:
     faults = [f"SQLite: {line}" for (line,) in connection.execute("PRAGMA integrity_check(10)") if line != "ok"]
+    connection.create_function("checksum", -1, tables.checksum)
+    faults += [f"the document {id!r:.60} is damaged; add it again" for (id,) in connection.execute(_CHANGED)]
     for fault, query in _RULES.items():
         [count] = connection.execute(query, {"size": 2 * (dimensions or 0)}).fetchone()
         if count:

@@ -69,8 +69,7 @@ class EmbeddedStore:
         with self._commit() as before:
             connection = before.connection
             if change.revise:
-                settings = change.revise(orjson.loads(orjson.dumps(before.settings)))
-                connection.execute("UPDATE state SET settings = ?", [orjson.dumps(settings)])
+                tables.write_settings(connection, change.revise(orjson.loads(orjson.dumps(before.settings))))
             doomed = {span for span, inside in _spans(connection, change.delete_ids, change.within) if inside}
             if change.delete_where and (where := all_of(change.delete_where, change.within)):
                 query = "SELECT number, passages FROM documents WHERE number IN ({})"

@@ -6,11 +6,11 @@ its position. So a number names one version of a passage for ever, and a segment
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from xxhash import xxh3_64_intdigest
 
 from ..protocol import Settings
 from ..records import Batch, DocumentRecord, PassageRecord, StoredPassage
@@ -20,13 +20,13 @@ APPLICATION_ID = 0x7477736B  # "twsk"
 
 _SCHEMA = """
 CREATE TABLE state (generation INTEGER NOT NULL, next_number INTEGER NOT NULL, documents INTEGER NOT NULL,
-    erased INTEGER NOT NULL, settings BLOB NOT NULL);
+    erased INTEGER NOT NULL, settings BLOB NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, passages INTEGER NOT NULL,
-    source TEXT, stamp TEXT, title TEXT NOT NULL, metadata BLOB NOT NULL, text TEXT NOT NULL);
+    source TEXT, stamp TEXT, title TEXT NOT NULL, metadata BLOB NOT NULL, text TEXT NOT NULL, checksum INTEGER NOT NULL);
 CREATE INDEX documents_by_source ON documents (source) WHERE source IS NOT NULL;
 CREATE INDEX empty_documents ON documents (number) WHERE passages = 0;
 CREATE TABLE passages (number INTEGER PRIMARY KEY, position INTEGER NOT NULL, text TEXT, layout BLOB, digest BLOB,
-    vector BLOB);
+    vector BLOB, checksum INTEGER NOT NULL);
 CREATE INDEX passages_by_digest ON passages (digest) WHERE digest IS NOT NULL;
 CREATE TABLE segments (first INTEGER PRIMARY KEY, last INTEGER NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL,
     dead INTEGER NOT NULL, weight INTEGER NOT NULL);
@@ -57,9 +57,20 @@ class SegmentEntry(NamedTuple):
 def create(connection: sqlite3.Connection, settings: Settings) -> None:
     for statement in _SCHEMA.split(";"):
         connection.execute(statement)
-    connection.execute("INSERT INTO state VALUES (0, 1, 0, 0, ?)", [orjson.dumps(settings)])
+    connection.execute("INSERT INTO state VALUES (0, 1, 0, 0, '', 0)")
+    write_settings(connection, settings)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def write_settings(connection: sqlite3.Connection, settings: Settings) -> None:
+    stored = orjson.dumps(settings)
+    connection.execute("UPDATE state SET settings = ?, checksum = ?", [stored, checksum(stored)])
+
+
+def checksum(*fields: str | bytes | None) -> int:
+    """Of a row. SQLite keeps none, so a flipped bit in a text or a vector would otherwise pass unseen."""
+    return xxh3_64_intdigest(b"\0".join([f.encode() if type(f) is str else f or b"" for f in fields])) >> 33  # type: ignore[misc]
 
 
 def select_in(connection: sqlite3.Connection, query: str, values: Sequence[Any]) -> list[Any]:
@@ -89,20 +100,18 @@ def insert(connection: sqlite3.Connection, batch: Batch) -> None:
     ends = first + np.cumsum(np.maximum(counts, 1))
     numbers = ends - np.maximum(counts, 1)
     positions = np.arange(len(batch.passages)) - np.repeat(np.cumsum(counts) - counts, counts)
+    columns = list(zip(*batch.documents, strict=True))
     connection.executemany(
-        f"INSERT INTO documents (number, {_DOCUMENT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        zip(numbers.tolist(), *zip(*batch.documents, strict=True), strict=True),
+        f"INSERT INTO documents (number, {_DOCUMENT}, checksum) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        zip(numbers.tolist(), *columns, map(checksum, *columns[:4]), strict=True),
     )
     if batch.passages:
+        vectors = (None,) * len(positions) if batch.vectors is None else tuple(map(np.ndarray.tobytes, batch.vectors))
+        columns = [*zip(*batch.passages, strict=True), vectors]
+        own_numbers = np.repeat(numbers, counts) + positions
         connection.executemany(
-            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
-            zip(
-                (np.repeat(numbers, counts) + positions).tolist(),
-                positions.tolist(),
-                *zip(*batch.passages, strict=True),
-                repeat(None) if batch.vectors is None else map(np.ndarray.tobytes, batch.vectors),
-                strict=False,
-            ),
+            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
+            zip(own_numbers.tolist(), positions.tolist(), *columns, map(checksum, *columns), strict=True),
         )
     connection.execute("UPDATE state SET next_number = ?, documents = documents + ?", [int(ends[-1]), len(counts)])
 

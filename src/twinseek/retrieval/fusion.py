@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
 from ..errors import InvalidInput
 from .candidates import DENSE, SPARSE, Candidates, Channel
+from .protocol import as_scored
 
 Parts = dict[str, np.ndarray]
 IDENTIFIER = "identifier"
@@ -21,14 +22,18 @@ class Fusion(Protocol):
         """Named arrays that add up to each candidate's score. A candidate whose score is not finite is left out."""
 
 
-def rrf(rank_lists: Iterable[Sequence[str]], k: float = 60) -> list[tuple[str, float]]:
-    """Fuse rankings by reciprocal rank (Cormack et al., 2009). Ranks start at 1, and ties go by id."""
+def rrf(rank_lists: Iterable[Sequence[Any]], k: float = 60) -> list[tuple[Any, float]]:
+    """Fuse rankings by reciprocal rank (Cormack et al., 2009). Ranks start at 1, and ties go by id.
+
+    A ranking holds ids, or the results of a retriever or an index.
+    """
     check_number("k", k)
     shares: dict[str, list[float]] = defaultdict(list)
     for ranking in rank_lists:
         if isinstance(ranking, str):
             raise InvalidInput("rrf takes a list of rankings, each a list of ids; write [ranking]")
-        for rank, id in enumerate(dict.fromkeys(ranking), 1):
+        ids = (as_scored(item, "a ranking").id if hasattr(item, "score") else item for item in ranking)
+        for rank, id in enumerate(dict.fromkeys(ids), 1):
             shares[id].append(1 / (k + rank))
     return sorted(((id, math.fsum(parts)) for id, parts in shares.items()), key=lambda pair: (-pair[1], pair[0]))
 
@@ -43,7 +48,7 @@ def check_number(name: str, value: object, most: float = math.inf) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class _ByChannel:
-    """A fusion that weighs channels: by name, or by `alpha`, the share of the one named "dense"."""
+    """A fusion that weighs channels: by name, or by `alpha`, the share of those whose names start with "dense"."""
 
     alpha: float | None = None
     weights: Mapping[str, float] = field(default_factory=dict)
@@ -59,16 +64,25 @@ class _ByChannel:
     def weighted(self, candidates: Candidates, total: float) -> list[tuple[str, Channel, float]]:
         """Each channel with its weight. Unless they are given by name, the weights add up to `total`."""
         channels = candidates.channels
-        if unknown := self.weights.keys() - channels.keys():
-            raise InvalidInput(f"there is a weight for {min(unknown)!r}, but the channels are {', '.join(channels)}")
+        check_names(self.weights, channels)
         if self.weights:
             return [(name, channel, self.weights.get(name, 1.0)) for name, channel in channels.items()]
-        if self.alpha is None or len(channels) == 1:
-            return [(name, channel, total / len(channels)) for name, channel in channels.items()]
-        if DENSE not in channels:
-            raise InvalidInput(f"alpha is the weight of a channel named {DENSE!r}; name one so, or give weights")
-        other = (1 - self.alpha) / (len(channels) - 1)
-        return [(name, c, total * (self.alpha if name == DENSE else other)) for name, c in channels.items()]
+        return [(name, channels[name], total * share) for name, share in channel_shares(channels, self.alpha).items()]
+
+
+def check_names(weights: Mapping[str, float], known: Collection[str]) -> None:
+    if unknown := [name for name in weights if name not in known]:
+        raise InvalidInput(f"there is a weight for {unknown[0]!r:.60}, but the names are {', '.join(known)}")
+
+
+def channel_shares(names: Collection[str], alpha: float | None) -> dict[str, float]:
+    """Dense channels share `alpha`, and the others the rest. Without alpha, all are equal."""
+    dense = sum(name.startswith(DENSE) for name in names)
+    if alpha is None or len(names) in (1, dense):
+        return dict.fromkeys(names, 1 / len(names))
+    if not dense:
+        raise InvalidInput(f"alpha weighs the channels whose names start with {DENSE!r}; name one so, or give weights")
+    return {name: alpha / dense if name.startswith(DENSE) else (1 - alpha) / (len(names) - dense) for name in names}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Fusing any number of retrievers into one ranking that does not depend on how much of it is read."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -7,14 +8,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .. import limits
 from ..errors import InvalidInput
 from ..filters import Where
 from .auto import Auto
 from .candidates import Candidates, Channel, best_first
-from .fusion import RRF, Fusion, Parts, total
+from .fusion import RRF, Fusion, Parts, Weighted, total
 from .methods import choose_fusion
 from .options import DEPTH, check_count
-from .protocol import Retriever, Scored, ScoringRetriever
+from .protocol import Retriever, Scored, ScoringRetriever, as_scored
 
 T = TypeVar("T")
 _GROWTH = 4
@@ -90,32 +92,41 @@ class HybridRetriever:
             depth *= _GROWTH
 
     def gather(self, query: Any, depth: int, where: Any) -> Candidates:
-        found = self._each(lambda name, retriever: _first_scores(name, retriever.search(query, depth, where)))
+        asked = min(depth, limits.RESULTS)
+        results = self._each(lambda name, retriever: list(retriever.search(query, asked, where=where)))
+        found = {name: _first_scores(f"the retriever {name!r}", each) for name, each in results.items()}
         ids = sorted({id for scores in found.values() for id in scores})
+        scoring = not isinstance(self.fusion, RRF | Weighted)  # these read only what each channel found
 
         def channel(name: str, retriever: Retriever) -> Channel:
             scores, spread = found[name], None
             ranks = {id: rank for rank, id in enumerate(scores, 1)}
-            if isinstance(retriever, ScoringRetriever):
+            if scoring and isinstance(retriever, ScoringRetriever):
                 others = [id for id in ids if id not in scores]
                 scores = scores | dict(zip(others, retriever.score(query, others) if others else (), strict=True))
                 spread = retriever.spread(query)
             column = np.array([scores.get(id, np.nan) for id in ids], float)
             return Channel(column, np.array([ranks.get(id, 0) for id in ids], np.int64), spread)
 
-        complete = all(len(scores) < depth for scores in found.values())
-        return Candidates(np.array(ids, object), self._each(channel), complete)
+        complete = all(len(each) < depth for each in results.values())
+        return Candidates(np.array(ids, object), self._each(channel, scoring), complete)
 
-    def _each(self, call: Callable[[str, Retriever], T]) -> dict[str, T]:
-        with ThreadPoolExecutor(len(self.retrievers)) as pool:
-            results = pool.map(call, self.retrievers, self.retrievers.values())
-            return dict(zip(self.retrievers, results, strict=True))
+    def _each(self, call: Callable[[str, Retriever], T], at_once: bool = True) -> dict[str, T]:
+        (first, own), *rest = self.retrievers.items()
+        if not (at_once and rest):
+            return {name: call(name, retriever) for name, retriever in self.retrievers.items()}
+        with ThreadPoolExecutor(len(rest)) as pool:
+            others = {name: pool.submit(call, name, retriever) for name, retriever in rest}
+            return {first: call(first, own)} | {name: future.result() for name, future in others.items()}
 
 
-def _first_scores(name: str, results: Sequence[tuple[str, float]]) -> dict[str, float]:
+def _first_scores(source: str, results: Sequence[Any]) -> dict[str, float]:
+    scored = [as_scored(result, source) for result in results]
+    if scored and scored[-1].score > scored[0].score:
+        raise InvalidInput(f"{source} gave rising scores, but higher must be better; negate distances")
     scores: dict[str, float] = {}
-    for id, score in results:
-        if not np.isfinite(score):
-            raise InvalidInput(f"the retriever {name!r} gave {id!r:.60} the score {score}; scores must be finite")
+    for id, score in scored:
+        if not math.isfinite(score):
+            raise InvalidInput(f"{source} gave {id!r:.60} the score {score}; scores must be finite")
         scores.setdefault(id, score)
     return scores

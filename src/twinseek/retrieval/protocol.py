@@ -1,14 +1,24 @@
 """What a retriever is."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from ..errors import InvalidInput
 from ..filters import Where
 
 
 class Scored(NamedTuple):
     id: str
     score: float
+
+
+def as_scored(result: Any, source: str) -> Scored:
+    """One result of any retriever: a pair, or an object with `id` and `score`, such as a `Hit`."""
+    if hasattr(result, "id") and hasattr(result, "score"):
+        return Scored(str(result.id), float(result.score))
+    if isinstance(result, tuple | list) and len(result) == 2:
+        return Scored(str(result[0]), float(result[1]))
+    raise InvalidInput(f"{source} gave {result!r:.60}; a result is a pair of an id and a score")
 
 
 class Spread(NamedTuple):

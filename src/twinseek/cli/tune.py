@@ -11,6 +11,7 @@ from .terminal import progress_bar
 @index_argument
 @experiment_options
 @click.option("--dry-run", is_flag=True, help="Report the gain, and store nothing.")
+@click.option("--remember/--no-remember", default=True, help="Whether the index may keep the queries as precedents.")
 @click.option("--adopt-generated", is_flag=True, help="Store a gain even though the queries are generated.")
 @click.option("--reset", is_flag=True, help="Go back to the default ranking.")
 def command(location: str, as_json: bool, **options: Any) -> None:

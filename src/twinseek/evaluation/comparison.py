@@ -10,20 +10,20 @@ import numpy as np
 from ..errors import InvalidInput
 from ..retrieval.auto import Auto
 from ..retrieval.candidates import DENSE, SPARSE
-from ..retrieval.fusion import RRF, Fusion, HoldersFirst, Single, Weighted
-from ..retrieval.methods import METHODS, Method, choose_fusion, from_data
-from ..retrieval.options import DEPTH, RERANK_WEIGHT
+from ..retrieval.fusion import RRF, Fusion, Weighted
+from ..retrieval.methods import METHODS
+from ..retrieval.options import RERANK_WEIGHT
 from ..retrieval.searcher import Searcher
+from .choices import KEYWORDS, VECTORS, Choice, System, asked_for
 from .experiment import Experiment
 from .outputs import check_target, write_labels, write_runs
 from .report import write_report
 from .results import RERANKED, RERANKER_ALONE, Curve, Evaluation
-from .trial import Ranking, System
+from .trial import Ranking
 
 ALPHAS = [step / 10 for step in range(11)]
 RRF_KS = [1, 2, 5, 10, 20, 60, 120, 250]
 DEPTHS = [10, 25, 50, 100, 200, 400]
-KEYWORDS = System(HoldersFirst(Single(SPARSE)), DEPTH, SPARSE)
 
 Sweep = tuple[str, list[Any], dict[str, list[System]]]
 """A setting, its values, and each fusion's system at each value."""
@@ -78,25 +78,16 @@ def evaluate(
     return evaluation
 
 
-def as_default(method: Method, depth: int = DEPTH) -> System:
-    """What a plain search does once an index is tuned to this."""
-    return System(choose_fusion(None, None, method), depth)
-
-
-def _named(fusion: str | Fusion, alpha: float | None = None, depth: int = DEPTH) -> System:
-    return System(choose_fusion(fusion, alpha, Auto()), depth)
-
-
 def _systems(experiment: Experiment, fusions: Mapping[str, Fusion]) -> tuple[str, dict[str, System]]:
     """The name of the system that a plain search is, and all the systems."""
     tuned = experiment.tuned
     default, systems = SPARSE, {SPARSE: KEYWORDS}
     if experiment.has_vectors:
         default = "tuned" if "fusion" in tuned else Auto.method
-        systems[DENSE] = System(Single(DENSE), DEPTH, DENSE)
-        systems |= {name: _named(name) for name in sorted(METHODS, key=Auto.method.__eq__)}
+        systems[DENSE] = VECTORS
+        systems |= {name: asked_for(name) for name in sorted(METHODS, key=Auto.method.__eq__)}
         if "fusion" in tuned:
-            systems[default] = as_default(from_data(tuned["fusion"]), tuned.get("depth", DEPTH))
+            systems[default] = Choice.from_data(tuned, experiment.analyzer).system
     if experiment.reranker:
         systems[RERANKED] = replace(systems[default], rerank_weight=tuned.get("rerank_weight", RERANK_WEIGHT))
         systems[RERANKER_ALONE] = replace(systems[default], rerank_weight=1.0)
@@ -105,14 +96,14 @@ def _systems(experiment: Experiment, fusions: Mapping[str, Fusion]) -> tuple[str
             raise InvalidInput("this index has no vectors, so there is nothing to fuse; leave fusions= out")
         if not isinstance(name, str) or name in (*systems, "tuned", RERANKED, RERANKER_ALONE):
             raise InvalidInput(f"{name!r:.60} cannot name a fusion; give a string that no other system has")
-        systems[name] = _named(fusion)
+        systems[name] = asked_for(fusion)
     return default, systems
 
 
 def _sweeps() -> list[Sweep]:
     methods = [Auto.method, RRF.method, Weighted.method]
     return [
-        ("alpha", ALPHAS, {name: [_named(name, alpha) for alpha in ALPHAS] for name in methods}),
-        ("RRF's k", RRF_KS, {RRF.method: [_named(RRF(k=k)) for k in RRF_KS]}),
-        ("depth", DEPTHS, {name: [_named(name, depth=depth) for depth in DEPTHS] for name in methods}),
+        ("alpha", ALPHAS, {name: [asked_for(name, alpha) for alpha in ALPHAS] for name in methods}),
+        ("RRF's k", RRF_KS, {RRF.method: [asked_for(RRF(k=k)) for k in RRF_KS]}),
+        ("depth", DEPTHS, {name: [asked_for(name, depth=depth) for depth in DEPTHS] for name in methods}),
     ]

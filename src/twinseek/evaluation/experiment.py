@@ -1,14 +1,13 @@
 """What evaluating and tuning share: judged queries, checked against an index and embedded once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import median
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from .. import filters
+from ..analysis.analyzer import analyzer_for
 from ..errors import InvalidInput, ModelError
 from ..filters import Where
 from ..models import Reranker
@@ -16,11 +15,12 @@ from ..progress import Progress, silent
 from ..retrieval.options import Options, check_count
 from ..retrieval.reranking import choose_reranker
 from ..retrieval.searcher import Searcher
+from .choices import System
 from .generation import generate_labels
 from .labels import read_labels
 from .matching import match_labels
 from .metrics import METRICS, Measures, measure, metric_place
-from .trial import System, Trial
+from .trial import Trial
 
 _TIMED_EMBEDDINGS = 15  # queries that are embedded one by one, as a search does it; the rest go in batches
 
@@ -51,6 +51,7 @@ class Experiment:
         with searcher.store.snapshot() as snapshot:
             self.labels = match_labels(labels, snapshot, filters.all_of(searcher.scope, filters.parse(where)))
             self.tuned: dict[str, Any] = snapshot.settings.get("tuned") or {}
+            self.analyzer = analyzer_for(snapshot.settings["language"])
             self.has_vectors = bool(snapshot.settings["dimensions"])
         self.queries = self.labels.queries
         self.reranker = None if rerank is None or rerank is False else _reranker(rerank)
@@ -77,10 +78,6 @@ class Experiment:
     def scores(self, trial: Trial, systems: Sequence[System]) -> list[float]:
         """The chosen metric for each system."""
         return [self.measures(trial, trial.rank(system).ids)[self._place] for system in systems]
-
-    def table(self, unit: str, systems: Callable[[int], Sequence[System]]) -> np.ndarray:
-        """A row of scores for each query. `systems` is given the query's number."""
-        return np.array([self.scores(trial, systems(number)) for number, trial in enumerate(self.trials(unit))])
 
     def _embed(self) -> tuple[list[Any], float]:
         """Each query's vector, and the usual time to make one."""

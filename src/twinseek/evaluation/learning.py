@@ -1,50 +1,84 @@
-"""A learned fusion: the default ranker with its weights fitted to judged queries."""
+"""A learned fusion: the default ranker with its weights fitted to judged queries, and those queries as precedents."""
 
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
+import orjson
 
+from ..analysis.analyzer import Analyzer
 from ..retrieval.auto import Auto, features
 from ..retrieval.fusion import HoldersFirst
 from ..retrieval.hybrid import fuse
 from ..retrieval.options import DEPTH
+from ..retrieval.precedents import Precedents
+from .choices import Choice
 from .experiment import Experiment
 from .fitting import Example, fit
+from .labels import JudgedQuery
 from .trial import Trial
 
+PRECEDENT_BYTES = 256_000  # every search reads the settings that hold them
 _DOCUMENTS = 50  # of each query: the rest hardly ever reach the top
 
 
-def learn_fusions(experiment: Experiment, subsets: Sequence[np.ndarray]) -> list[Auto]:
+class Lesson(NamedTuple):
+    """A query's leading documents, each by its best passage."""
+
+    text: str
+    ids: list[str]
+    features: dict[str, np.ndarray]
+    grades: np.ndarray
+
+
+def learn_fusions(experiment: Experiment, subsets: Sequence[np.ndarray], remember: bool) -> list[Choice]:
     """A fusion for each subset of the queries, given as a mask."""
-    found = {
-        number: seen for number, trial in enumerate(experiment.trials("queries, learning")) if (seen := _seen(trial))
-    }
-    prior = Auto().weights_for({name: None for values, _ in found.values() for name in values})
-    examples = {
-        number: Example(np.column_stack([values.get(name, np.zeros(len(grades))) for name in prior]), grades)
-        for number, (values, grades) in found.items()
-    }
-    fitted = (fit([examples[n] for n in examples if subset[n]], np.array([*prior.values()])) for subset in subsets)
-    return [
-        Auto(weights={name: float(f"{weight:.4g}") for name, weight in zip(prior, row, strict=True)}) for row in fitted
-    ]
+    lessons = [_lesson(trial) for trial in experiment.trials("queries, learning")]
+    missing, learned = set(experiment.labels.missing), []
+    for subset in subsets:
+        numbers = np.flatnonzero(subset)
+        remembered = _remembered([experiment.queries[number] for number in numbers] if remember else [], missing)
+        learned.append(_learn(list(filter(None, (lessons[n] for n in numbers))), remembered, experiment.analyzer))
+    return learned
 
 
-def _seen(trial: Trial) -> tuple[dict[str, np.ndarray], np.ndarray] | None:
-    """The features and grades of the leading documents, each by its best passage; None if they teach nothing."""
-    candidates = trial.candidates(DEPTH)
-    if not len(candidates):
+def _learn(lessons: list[Lesson], remembered: dict[str, list[str]], analyzer: Analyzer) -> Choice:
+    prior = Auto().weights_for({name: None for lesson in lessons for name in lesson.features})
+    precedents, examples = Precedents(remembered, 0.0, analyzer), []
+    for text, ids, values, grades in lessons:
+        columns = [values.get(name, np.zeros(len(ids))) for name in prior]
+        examples.append(Example(np.column_stack([*columns, precedents.votes(text, ids, as_new=True)]), grades))
+    *weights, vote = (float(f"{weight:.4g}") for weight in fit(examples, np.array([*prior.values(), 0.0])))
+    if vote < 0:  # it would bury a judged answer when its own query is asked
+        return _learn(lessons, {}, analyzer)
+    precedents.weight = vote
+    return Choice(Auto(weights=dict(zip(prior, weights, strict=True))), precedents if vote else None)
+
+
+def _remembered(queries: list[JudgedQuery], missing: set[str]) -> dict[str, list[str]]:
+    """Each query's relevant documents. If not all fit, the last ones do, which in a growing file are the newest."""
+    answers: dict[str, list[str]] = {}
+    for query in reversed(queries):
+        if ids := set(query.relevant) - missing:
+            answers[query.text] = sorted(ids.union(answers.get(query.text, ())))
+    sizes = accumulate(len(orjson.dumps(entry)) for entry in answers.items())
+    return {text: ids for (text, ids), size in zip(answers.items(), sizes, strict=True) if size <= PRECEDENT_BYTES}
+
+
+def _lesson(trial: Trial) -> Lesson | None:
+    """None if no weights could change how this query scores."""
+    if not len(candidates := trial.candidates(DEPTH)):
         return None
     order = fuse(candidates, HoldersFirst(Auto())).order
     best: dict[str, int] = {}
     for id, at in zip(trial.ids(candidates.keys[order]), order.tolist(), strict=True):
         best.setdefault(id, at)
-    places = np.array([*best.values()][:_DOCUMENTS], int)
-    grades = np.array([trial.query.grades.get(id, 0) for id in best][:_DOCUMENTS], float)
-    if candidates.tiers is not None and grades.any():  # no weight moves a passage out of its tier
-        rivals = candidates.tiers[places] == candidates.tiers[places[grades > 0]].max()
-        places, grades = places[rivals], grades[rivals]
-    if not len(grades) or grades.min() == grades.max():
+    ids, grade_of = [*best][:_DOCUMENTS], trial.query.grades.get
+    if (tiers := candidates.tiers) is not None:  # no weight moves a passage out of its tier
+        tier = next((tiers[best[id]] for id in ids if grade_of(id)), None)
+        ids = [id for id in ids if tiers[best[id]] == tier]
+    if len(set(grades := [grade_of(id, 0) for id in ids])) < 2:
         return None
-    return {name: values[places] for name, values in features(candidates).items()}, grades
+    values = {name: column[[best[id] for id in ids]] for name, column in features(candidates).items()}
+    return Lesson(trial.query.text, ids, values, np.array(grades, float))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..retrieval.precedents import PRECEDENTS
 from .differences import Difference
 from .labels import Labels
 from .tables import paragraphs
@@ -17,6 +18,12 @@ class Finding(NamedTuple):
     tuned: float
     gain: Difference
     is_real: bool
+
+    def __str__(self) -> str:
+        figures = f"{self.default:.3f} by default, {self.tuned:.3f} tuned: {self.gain}"
+        counts = f"{self.gain.wins:,} better, {self.gain.losses:,} worse"
+        judgement = f"A real gain, with {_described(self.settings)}" if self.is_real else "No clear gain"
+        return f"{figures}, {counts}. {judgement}."
 
 
 @dataclass(repr=False)
@@ -38,24 +45,17 @@ class Tuning:
     def __str__(self) -> str:
         if self.labels is None:
             return self.verdict
-        lines = [f"{self.metric} on {queries(len(self.labels.queries))}, cross-validated, with 95% intervals"]
-        for name, finding in (("Fusion", self.fusion), ("Rerank blend", self.reranking)):
-            if finding:
-                gain = finding.gain
-                lines.append(
-                    f"{name}: {finding.default:.3f} by default and {finding.tuned:.3f} tuned, {gain}, "
-                    f"{gain.wins:,} better and {gain.losses:,} worse: {'a real gain' if finding.is_real else 'no clear gain'}."
-                    + f" Best: {_described(finding.settings)}."
-                    * finding.is_real
-                )
-        return paragraphs([*lines, *caveats(self.labels), self.verdict])
+        title = f"{self.metric} on {queries(len(self.labels.queries))}, cross-validated, with 95% intervals"
+        findings = {"Fusion": self.fusion, "Rerank blend": self.reranking}
+        lines = [f"{name}: {finding}" for name, finding in findings.items() if finding]
+        return paragraphs([title, *lines, *caveats(self.labels), self.verdict])
 
     @property
     def verdict(self) -> str:
         if self.labels is None:
             return "The index is back to the default ranking." if self.previous else "The index was not tuned."
         if self.stored:
-            return f"Stored in the index{', in place of the earlier tuning' * bool(self.previous)}; tune --reset undoes it."
+            return f"Stored in the index{' over the earlier tuning' * bool(self.previous)}; tune --reset undoes it."
         kept = " The earlier tuning stays." * bool(self.previous)
         if not self.settings:
             return f"Nothing was stored: no gain stands out from chance. More judged queries may show one.{kept}"
@@ -80,10 +80,8 @@ class Tuning:
 def _described(settings: dict[str, Any]) -> str:
     fusion = dict(settings.get("fusion", {}))
     method, weights = fusion.pop("method", None), fusion.pop("weights", None)
+    numbers = {name.replace("_", " "): n for name, n in (fusion | settings).items() if isinstance(n, int | float)}
     parts = [f"{method} with {len(weights)} learned weights" if weights else method]
-    parts += [
-        f"{name.replace('_', ' ')} {value}"
-        for name, value in (fusion | settings).items()
-        if type(value) in (int, float)
-    ]
-    return ", ".join(filter(None, parts))
+    if PRECEDENTS in settings:
+        parts.append(f"{queries(len(settings[PRECEDENTS]['queries']))} remembered")
+    return ", ".join([*filter(None, parts), *(f"{name} {number:g}" for name, number in numbers.items())])

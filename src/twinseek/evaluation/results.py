@@ -37,7 +37,7 @@ class Miss(NamedTuple):
 
 @dataclass(repr=False)
 class Evaluation:
-    """Print it for the tables and the verdict. The keys of each dict are the systems; arrays follow `labels.queries`."""
+    """Print it for the tables and the verdict. Each dict's keys are the systems; arrays follow `labels.queries`."""
 
     labels: Labels
     k: int

@@ -1,8 +1,6 @@
 """One query, retrieved once and then ranked under any number of systems, just as a search would rank it."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -18,17 +16,8 @@ from ..retrieval.passages import PassageRetriever
 from ..retrieval.reranking import judge
 from ..retrieval.search import Ranked, Search, blended
 from ..stores.protocol import Snapshot
+from .choices import System
 from .labels import JudgedQuery
-
-
-@dataclass(frozen=True)
-class System:
-    """One way to search."""
-
-    fusion: Fusion
-    depth: int
-    channel: str | None = None  # the only one that it uses
-    rerank_weight: float | None = None  # None: no reranking
 
 
 class Ranking(NamedTuple):
@@ -41,6 +30,7 @@ class Trial:
 
     def __init__(self, query: JudgedQuery, search: Search, k: int, reranker: Reranker | None, embedding: float) -> None:
         self.query, self._search, self._k, self._reranker, self._embedding = query, search, k, reranker, embedding
+        self._snapshot = search.snapshot = _Shared(search.snapshot)  # type: ignore[assignment]
         self._gathered: dict[int, tuple[Candidates, dict[str, float]]] = {}
         self._judged: dict[int, float] = {}
         self._reranking = 0.0  # seconds
@@ -48,23 +38,22 @@ class Trial:
     def candidates(self, depth: int) -> Candidates:
         if depth not in self._gathered:
             search, start = self._search, perf_counter()
-            snapshot: Any = _ChannelClock(search.snapshot)
-            found = PassageRetriever(snapshot, search.retriever.fusion, depth).gather(search.query, depth, search.where)
-            snapshot.seconds["all"] = perf_counter() - start
-            self._gathered[depth] = found, snapshot.seconds
+            found = PassageRetriever(search.snapshot, search.retriever.fusion, depth).gather(
+                search.query, depth, search.where
+            )
+            self._gathered[depth] = found, self._snapshot.seconds | {"all": perf_counter() - start}
         return self._gathered[depth][0]
 
     def ids(self, rows: Any) -> list[str]:
-        return [id for id, _ in self._search.snapshot.keys(np.asarray(rows))] if len(rows) else []
-
-    def ranked(self, system: System) -> Iterator[Ranked]:
-        """The system's fused order, before any reranking."""
-        return self._search.fused(_Replay(self, system).blocks(self._search.query, None))
+        return [id for id, _ in self._snapshot.keys(np.asarray(rows))]
 
     def rank(self, system: System) -> Ranking:
         """The first `k` documents."""
         self.candidates(system.depth)
-        start, ranking = perf_counter(), self.ranked(system)
+        search, fusion, start = self._search, system.fusion, perf_counter()
+        if system.precedents:
+            fusion = system.precedents.added_to(fusion, search.text, search.snapshot)
+        ranking = search.fused(_Replay(self, system, fusion).blocks(search.query, None))
         top = list(islice(ranking, self._k if system.rerank_weight is None else RERANK_DEPTH))
         seconds = perf_counter() - start + self._shared_seconds(system)
         if system.rerank_weight is not None and top:
@@ -90,8 +79,8 @@ class Trial:
 class _Replay(HybridRetriever):
     """Takes its candidates from a trial, and not from the store."""
 
-    def __init__(self, trial: Trial, system: System) -> None:
-        self._trial, self._channel, self.fusion, self.depth = trial, system.channel, system.fusion, system.depth
+    def __init__(self, trial: Trial, system: System, fusion: Fusion) -> None:
+        self._trial, self._channel, self.fusion, self.depth = trial, system.channel, fusion, system.depth
 
     def gather(self, query: Any, depth: int, where: Any) -> Candidates:
         candidates = self._trial.candidates(depth)
@@ -102,21 +91,26 @@ class _Replay(HybridRetriever):
         return replace(own, complete=own.complete or (len(own) < depth and not query.words.query.required))
 
 
-class _ChannelClock:
-    """A snapshot that searches the channels one after the other, to time each."""
+class _Shared:
+    """A snapshot that many systems read: it times each channel apart, and looks up no passage's key twice."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self.seconds: dict[str, float] = defaultdict(float)
+        self._keys: dict[int, tuple[str, int]] = {}
+        self.seconds: dict[str, float] = {}  # of the last call of `top`
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._snapshot, name)
 
     def top(self, keywords: Any, vector: Any, *limits: Any) -> tuple[np.ndarray, np.ndarray]:
-        return self._timed(SPARSE, keywords, None, *limits)[0], self._timed(DENSE, None, vector, *limits)[1]
-
-    def _timed(self, channel: str, *arguments: Any) -> tuple[np.ndarray, np.ndarray]:
         start = perf_counter()
-        found = self._snapshot.top(*arguments)
-        self.seconds[channel] += perf_counter() - start
-        return found
+        by_terms, _ = self._snapshot.top(keywords, None, *limits)
+        middle = perf_counter()
+        _, by_vector = self._snapshot.top(None, vector, *limits)
+        self.seconds = {SPARSE: middle - start, DENSE: perf_counter() - middle}
+        return by_terms, by_vector
+
+    def keys(self, rows: np.ndarray) -> list[tuple[str, int]]:
+        if new := list(set(rows.tolist()) - self._keys.keys()):
+            self._keys.update(zip(new, self._snapshot.keys(np.array(new)), strict=True))
+        return list(map(self._keys.__getitem__, rows.tolist()))

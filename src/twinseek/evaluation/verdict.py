@@ -25,7 +25,8 @@ def _channels(evaluation: Evaluation) -> str:
     if change.is_gain:
         return f"The {second} index is worth it: {evidence}."
     advice = f" Search in {single} mode, or run tune." * change.is_loss
-    return f"The {second} index {_no_gain(evaluation, change)}: {evidence}.{_except(evaluation, evaluation.default, single)}{advice}"
+    exceptions = _except(evaluation, evaluation.default, single)
+    return f"The {second} index {_no_gain(evaluation, change)}: {evidence}.{exceptions}{advice}"
 
 
 def _reranking(evaluation: Evaluation) -> str:

@@ -1,106 +1,145 @@
 """Serves an app from several processes on one socket. Python runs one thread at a time, so each core needs its own."""
 
 import gc
+import logging
 import multiprocessing
 import os
+import shutil
 import signal
 import socket
-import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
-from multiprocessing.connection import Connection
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
 
 from ..errors import InvalidInput, TwinseekError
 from .metrics import SHARED_FOLDER
 
-_PATIENCE = 60  # seconds: a worker that gives no sign of life is replaced, and a request is cut off at shutdown
+_GRACE = 30  # seconds that requests have to finish at shutdown
 _KEEP_ALIVE = 75  # seconds: longer than clients and load balancers keep an idle connection, so they close it first
+
+_log = logging.getLogger("twinseek.server")
 
 
 def serve(
     make_app: Callable[[], ASGIApp], host: str, port: int, workers: int, ready: Callable[[int], None], **options: Any
 ) -> None:
-    """Run until a signal. `make_app` is pickled, `ready` gets the port, and the options are uvicorn's."""
-    reports, reporting = multiprocessing.Pipe(duplex=False)
-    gate, gate_holder = multiprocessing.Pipe(duplex=False)
-    faults: list[str] = []
-
-    def watch(port: int) -> None:
-        for started, fault in enumerate(iter(reports.recv, False), 1):
-            faults.extend(filter(None, [fault]))
-            if started == workers and not faults:
-                supervisor.serving = True
-                gate_holder.close()
-                ready(port)
-
-    with _bound(host, port) as listener, tempfile.TemporaryDirectory(prefix="twinseek-metrics-") as folder:
-        os.environ[SHARED_FOLDER] = folder
-        config = uvicorn.Config(
-            _Worker(make_app, reporting, gate),
-            factory=True,
-            workers=workers,
-            ws="none",
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE,
-            timeout_graceful_shutdown=_PATIENCE,
-            timeout_worker_healthcheck=_PATIENCE,
-            **options,
-        )
-        supervisor = _Supervisor(config, [listener])
-        threading.Thread(target=watch, args=[listener.getsockname()[1]], daemon=True).start()
-        supervisor.run()
-    if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
-        raise TwinseekError(faults[-1] if faults else "the server could not start; the cause is in the lines above")
-
-
-class _Supervisor(Multiprocess):
-    serving = False
-
-    def terminate_all(self) -> None:
-        """Workers that are still loading have nothing to finish, and would not notice a gentle signal."""
-        for process in self.processes:
-            (process.terminate if self.serving else process.kill)()
-
-
-@dataclass
-class _Worker:
-    make_app: Callable[[], ASGIApp]
-    reporting: Connection  # takes a fault's message, or "" once the app is warm
-    gate: Connection  # ends when all workers are warm; else the first would take every lasting connection
-
-    def __call__(self) -> ASGIApp:
-        threading.Thread(target=_end_with_parent, daemon=True).start()
+    """Run until Ctrl-C or SIGTERM. `make_app` is pickled, `ready` gets the port, and the options are uvicorn's."""
+    config = uvicorn.Config(
+        make_app,
+        workers=workers,
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE,
+        timeout_graceful_shutdown=_GRACE,
+        **options,
+    )
+    with _bound(host, port) as listener, _metrics_folder(), _handling(signal.SIGTERM, signal.default_int_handler):
+        running: list[_Worker] = []
         try:
-            app = self.make_app()
+            running.extend(_Worker(config, listener) for _ in range(workers))
+            for worker in running:
+                worker.await_warm()
+            listener.listen(config.backlog)
+            for worker in running:  # together, or the first would take every lasting connection
+                worker.release()
+            ready(listener.getsockname()[1])
+            _replace_the_dead(running, config, listener)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            listener.close()
+            for worker in running:
+                worker.process.terminate()
+            for worker in running:
+                worker.process.join()
+
+
+class _Worker:
+    """The parent's handle on one process."""
+
+    def __init__(self, config: uvicorn.Config, listener: socket.socket) -> None:
+        self._pipe, pipe = multiprocessing.Pipe()
+        self.process = multiprocessing.get_context("spawn").Process(target=_work, args=(config, listener, pipe))
+        with pipe, _handling(signal.SIGINT, signal.SIG_IGN):  # inherited, so that Ctrl-C prints no traceback there
+            self.process.start()
+
+    def await_warm(self) -> None:
+        try:
+            fault = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            fault = "a worker ended while it loaded; if no cause stands above, give it more memory or fewer --workers"
+        if fault:
+            raise TwinseekError(fault)
+
+    def release(self) -> None:
+        self._pipe.close()
+
+
+def _replace_the_dead(running: list[_Worker], config: uvicorn.Config, listener: socket.socket) -> None:
+    while True:
+        sentinels = [worker.process.sentinel for worker in running]
+        at = sentinels.index(wait(sentinels)[0])  # type: ignore[arg-type]
+        running[at].process.join()
+        _log.error("a worker ended with status %s; starting another", running[at].process.exitcode)
+        time.sleep(1)  # the next may fail as well
+        running[at] = _Worker(config, listener)
+        try:
+            running[at].await_warm()
         except TwinseekError as fault:
-            self.reporting.send(str(fault))
-            sys.exit(STARTUP_FAILURE)
-        except Exception:  # the supervisor would start it again, without end
-            sys.excepthook(*sys.exc_info())
-            sys.exit(STARTUP_FAILURE)
-        gc.freeze()  # what has been imported stays, so no collection need pause a request to walk it
-        self.reporting.send("")
-        self.gate.poll(None)
-        return app
+            _log.error("%s", fault)
+        running[at].release()
+
+
+def _work(config: uvicorn.Config, listener: socket.socket, pipe: Connection) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    config.configure_logging()
+    try:
+        config.app = config.app()  # type: ignore[call-arg, operator]
+    except TwinseekError as fault:
+        return pipe.send(str(fault))
+    gc.freeze()  # what has been imported stays, so no collection need pause a request to walk it
+    pipe.send(None)
+    with suppress(EOFError):
+        pipe.recv()
+    uvicorn.Server(config).run([listener])
 
 
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
+        shutil.rmtree(os.environ[SHARED_FOLDER], ignore_errors=True)
         signal.raise_signal(signal.SIGTERM)
 
 
+@contextmanager
+def _metrics_folder() -> Iterator[None]:
+    with tempfile.TemporaryDirectory(prefix="twinseek-metrics-") as folder:
+        os.environ[SHARED_FOLDER] = folder
+        try:
+            yield
+        finally:
+            del os.environ[SHARED_FOLDER]
+
+
+@contextmanager
+def _handling(number: signal.Signals, handler: Any) -> Iterator[None]:
+    before = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
+
+
 def _bound(host: str, port: int) -> socket.socket:
-    """Bound but not listening, so that connections are refused until the workers are warm."""
+    """Bound but not yet listening, so that connections are refused until the workers are warm."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     try:
         if os.name == "posix":  # on Windows it would let another program take the port

@@ -52,7 +52,7 @@ def frameworks(store, inputs):
             "LlamaIndex retriever": llamaindex.TwinseekRetriever(index, K).retrieve,
             "Haystack component": haystack.TwinseekRetriever(index, top_k=K).run,
         }
-        return over_first(latencies(calls, inputs))
+        return overheads(calls, inputs)
 
 
 def mcp(store, inputs):
@@ -72,13 +72,13 @@ def mcp(store, inputs):
                 assert not result.result().is_error
 
             calls = {"Index.search": lambda query: store.index.search(query, K, mode="sparse"), "MCP over stdio": call}
-            return await asyncio.to_thread(latencies, calls, inputs)
+            return await asyncio.to_thread(overheads, calls, inputs)
 
-    return over_first(asyncio.run(measure()))
+    return asyncio.run(measure())
 
 
 def glue(store, inputs, texts, build_seconds):
-    """BM25Retriever and FAISS under an EnsembleRetriever, as LangChain's guide to hybrid search has them."""
+    """BM25Retriever and FAISS under an EnsembleRetriever, each with its defaults."""
     from langchain_classic.retrievers import EnsembleRetriever
     from langchain_community.retrievers import BM25Retriever
     from langchain_community.vectorstores import FAISS
@@ -98,13 +98,16 @@ def glue(store, inputs, texts, build_seconds):
     return [{"": name, "build s": built, **row} for (name, row), built in zip(timed, builds, strict=True)]
 
 
-def over_first(timed):
+def overheads(calls, inputs):
+    """Over the first call. All run once beforehand, or the first alone would fill the caches that they share."""
+    latencies(calls, inputs)
+    timed = latencies(calls, inputs)
     base = next(iter(timed.values()))["median ms"]
     return [{"": name, **row, "added ms": row["median ms"] - base} for name, row in timed.items()]
 
 
 def main():
-    parts = ["frameworks", "mcp", "glue"]
+    parts = ["glue", "frameworks", "mcp"]  # glue first, while the index has seen no query
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("queries")

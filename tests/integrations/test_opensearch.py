@@ -120,7 +120,7 @@ def test_the_elasticsearch_client_serves_too(address, dynamic):
 
 
 def test_a_query_is_text_and_never_syntax(client, dynamic):
-    assert ids(OpenSearchRetriever(client, dynamic, "text").search('parcels AND (team:* "~ /', 25_600)) == ["parcel"]
+    assert ids(OpenSearchRetriever(client, dynamic, "text").search('parcels AND (team:* "~ /', 10_000)) == ["parcel"]
 
 
 def test_chunks_count_once_and_a_native_filter_applies(client, dynamic):

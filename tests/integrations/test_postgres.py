@@ -122,7 +122,7 @@ def test_a_table_fuses_with_an_index_through_a_pool(url, schema, database, shop)
 def test_any_word_finds_a_row_and_no_query_is_syntax(database):
     retriever = PostgresRetriever(database, '"Shop"', "text")
     assert ids(retriever.search("why was my card refused?"))[0] == "declined"
-    assert ids(retriever.search("parcel' & !(%s | {} \\ \0; --")) == ["parcel"]
+    assert ids(retriever.search("parcel' & !(%s | {} \\ \0 \ud800; --")) == ["parcel"]
     assert retriever.search("the") == retriever.search("&") == []
 
 

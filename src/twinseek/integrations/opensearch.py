@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .. import limits
 from ..errors import InvalidInput, StoreError
 from ..filters import Where
 from ..retrieval.protocol import Scored
 from .dialects import Dialect, Kind, Value, check_prefix, inexact, of_kind
-from .external import worth_asking
+from .external import text_to_send
 
 Json = dict[str, Any]
 
@@ -51,9 +50,9 @@ class OpenSearchRetriever:
 
     def search(self, query: str, k: int = 10, where: Where | None = None) -> list[Scored]:
         clauses = [self._filter, _Mappings(self, self._metadata_field).translate(where)]
-        if not worth_asking(query, k):
+        if not (query := text_to_send(query, k)):
             return []
-        body: Json = {"size": min(k, limits.RESULTS), "_source": False, "track_total_hits": False}
+        body: Json = {"size": int(k), "_source": False, "track_total_hits": False}
         if self._id_field:
             body["collapse"] = {"field": self._id_field}
             clauses.append({"exists": {"field": self._id_field}})

@@ -11,7 +11,7 @@ from ..errors import InvalidInput, MissingExtra, StoreError
 from ..filters import Where
 from ..retrieval.protocol import Scored
 from .dialects import Dialect, Kind, Value, check_prefix, inexact, kind, of_kind
-from .external import worth_asking
+from .external import text_to_send
 
 try:
     import psycopg
@@ -90,11 +90,9 @@ class PostgresRetriever:
 
     def search(self, query: str, k: int = 10, where: Where | None = None) -> list[Scored]:
         clause = self._dialect.translate(where)
-        if not worth_asking(query, k):
+        if not (query := text_to_send(query, k)):
             return []
-        statement = SQL(_SEARCH).format(
-            query=query.replace("\0", " "), where=True if clause is None else clause, k=int(k), **self._parts
-        )
+        statement = SQL(_SEARCH).format(query=query, where=True if clause is None else clause, k=int(k), **self._parts)
         return [Scored(*row) for row in self._rows(statement)]
 
     def _rows(self, statement: Any) -> list[tuple[Any, ...]]:

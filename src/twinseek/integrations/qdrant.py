@@ -16,7 +16,7 @@ from ..filters import Where
 from ..models import Embedder, load_embedder
 from ..retrieval.protocol import Scored
 from .dialects import Dialect, Value, inexact, kind
-from .external import worth_asking
+from .external import text_to_send
 
 try:
     from qdrant_client import QdrantClient, models
@@ -65,7 +65,7 @@ class QdrantRetriever:
     def search(self, query: str, k: int = 10, where: Where | None = None) -> list[Scored]:
         """Distances are negated, so that a higher score is always better."""
         conditions = [clause for clause in (self._filter, self._dialect.translate(where)) if clause is not None]
-        if not worth_asking(query, k):
+        if not (query := text_to_send(query, k)):
             return []
         request: dict[str, Any] = {
             "query": self._vector(query),

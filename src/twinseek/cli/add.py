@@ -36,7 +36,8 @@ def command(location: str, files: tuple[str, ...], metadata: dict[str, Any], as_
     fields = Fields.of(options.pop("id"), ",".join(options.pop("text")), options.pop("title"))
     with closing(CheckedRecords()) as records, progress_bar() as progress:
         for file in files or "-":
-            records.take(placed_records(file, fields, note, metadata), progress)
+            with closing(placed_records(file, fields, note, metadata)) as placed:
+                records.take(placed, progress)
         written = records.write(open_index(location, options, create=True).writer, progress)
     if repeats := records.repeats:
         note(f"{counted(repeats, 'record')} had the id of a later one, which was kept.")

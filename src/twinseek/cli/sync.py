@@ -1,4 +1,8 @@
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -66,35 +70,43 @@ def command(location: str, folders: tuple[str, ...], watch: bool, verbose: bool,
     roots = [existing_folder(folder) for folder in folders]
     index = _open(location, options)
 
-    def sync(root: Any) -> "SyncReport":
+    def sync(root: Path) -> "SyncReport":
         with progress_bar() as progress:
             return index.sync(root, progress=progress, **options)
 
-    def show(report: "SyncReport") -> "SyncReport":
-        _show(report, verbose or report.dry_run, verbose, as_json)
-        return report
-
-    if not watch:
-        if [root for root in roots if show(sync(root)).failed]:
-            raise click.exceptions.Exit(1)
+    show = partial(_show, verbose=verbose, as_json=as_json)
+    if watch:
+        with suppress(KeyboardInterrupt):
+            _watch(roots, index_folder(index.store), sync, show)
         return
+    failed = False
+    for report in map(sync, roots):
+        show(report)
+        failed |= bool(report.failed)
+    click.get_current_context().exit(int(failed))
+
+
+def _watch(
+    roots: list[Path], index: Path | None, sync: Callable[[Path], "SyncReport"], show: Callable[..., None]
+) -> None:
+    """A round that changes nothing prints nothing. An error ends the watch only in the first round."""
     from ..ingest.watching import changes
 
-    last: dict[object, object] = {}  # a lasting fault is reported once
-    for _ in changes(roots, index_folder(index.store)):
+    faults: dict[Path, object] = {}  # of each folder's last round, so that a lasting one is reported once
+    for _ in changes(roots, index):
         for root in roots:
             try:
                 report = sync(root)
             except TwinseekError as error:
-                if not last:
+                if root not in faults:
                     raise
-                if last.get(root) != str(error):
+                if faults[root] != str(error):
                     note(f"Error: {error}")
-                last[root] = str(error)
+                faults[root] = str(error)
             else:
-                if report.added or report.updated or report.deleted or last.get(root) != report.failed:
+                if report.added or report.updated or report.deleted or faults.get(root) != report.failed:
                     show(report)
-                last[root] = report.failed
+                faults[root] = report.failed
 
 
 def _open(location: str, options: dict[str, Any]) -> "Index":
@@ -109,14 +121,14 @@ def _open(location: str, options: dict[str, Any]) -> "Index":
     return open_index(click.get_current_context().with_resource(TemporaryDirectory()), {"model": "none"}, create=True)
 
 
-def _show(report: "SyncReport", every_change: bool, skipped: bool, as_json: bool) -> None:
+def _show(report: "SyncReport", verbose: bool, as_json: bool) -> None:
     for path, cause in report.failed.items():
         note(f"{report.folder}/{path} failed: {cause}")
     if as_json:
         echo_json(asdict(report))
         return
-    lines = [f"skipped  {path} ({reason})" for path, reason in sorted(report.skipped.items()) if skipped]
+    lines = [f"skipped {path} ({reason})" for path, reason in sorted(report.skipped.items()) if verbose]
     for verb, paths in (("added", report.added), ("updated", report.updated), ("deleted", report.deleted)):
-        if every_change or len(paths) <= _LISTED:
+        if verbose or report.dry_run or len(paths) <= _LISTED:
             lines += [f"{verb} {path}" for path in paths]
     click.echo("\n".join(map(one_line, [*lines, str(report)])))

@@ -29,7 +29,7 @@ def type_columns(columns: Mapping[str, set[str]], point: bool, notice: Callable[
     `point` says that a decimal point is the rule where the table comes from.
     """
     present = {name: {cell for cell in cells if not _MISSING.fullmatch(cell)} for name, cells in columns.items()}
-    numbers = {name: _number_readings(cells) for name, cells in present.items()}
+    numbers = {name: {} if _are_versions(name, cells) else _number_readings(cells) for name, cells in present.items()}
     marks = {mark for readings in numbers.values() if len(readings) == 1 for mark in readings}
     typed = {}
     for name, cells in present.items():
@@ -43,6 +43,11 @@ def type_columns(columns: Mapping[str, set[str]], point: bool, notice: Callable[
             if words := cells - readings[0].keys():
                 notice(f"column {name!r} holds numbers, but cells such as {min(words)!r:.60} stay text")
     return typed
+
+
+def _are_versions(name: str, cells: set[str]) -> bool:
+    """Only a column's name can tell that its 3.10 is not 3.1."""
+    return bool(re.search(r"(?i)version|release|revision", name)) and any("." in cell for cell in cells)
 
 
 def _number_readings(cells: set[str]) -> dict[str, Values]:

@@ -49,7 +49,7 @@ def index_folder(store: Store) -> Path | None:
 
 def identify(root: Path, files: Collection[str], name: str | None, index: Path | None, snapshot: Snapshot) -> Folder:
     """The stored folder that `root` is, or a new one. `files` are the paths that `root` now holds."""
-    here: Place = {"path": _storable(root), "from_index": _way(index, root)}
+    here: Place = {"path": storable(root), "from_index": _way(index, root)}
     known: dict[str, Place] = snapshot.settings.get("folders", {})
 
     def is_here(name: str) -> bool:
@@ -88,7 +88,7 @@ def identify(root: Path, files: Collection[str], name: str | None, index: Path |
 
 
 def _free_name(root: Path, is_taken: Callable[[str], bool]) -> str:
-    base = _storable(root.name) or "root"
+    base = storable(root.name) or "root"
     names = (f"{base}-{number}" if number > 1 else base for number in count(1))
     return next(name for name in names if not is_taken(name))
 
@@ -96,8 +96,8 @@ def _free_name(root: Path, is_taken: Callable[[str], bool]) -> str:
 def _way(index: Path | None, root: Path) -> str | None:
     if index is None or index.anchor != root.anchor:  # no way leads from one Windows drive to another
         return None
-    return _storable(os.path.relpath(root.resolve(), index.resolve()).replace(os.sep, "/"))
+    return storable(os.path.relpath(root.resolve(), index.resolve()).replace(os.sep, "/"))
 
 
-def _storable(path: Path | str) -> str:
+def storable(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")

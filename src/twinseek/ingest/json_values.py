@@ -1,7 +1,8 @@
 """The values in a JSON or JSON Lines file, each with its place."""
 
 import codecs
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
@@ -12,12 +13,10 @@ from ..errors import InvalidInput
 from .loading import decode
 from .rows import unfenced
 
-
-def parse_json(text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        raise _not_json(error, error.lineno) from None
+_STRING = r'("(?:[^"\\\n]++|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(_STRING + r"|(?<![\[{,]),(?=\s*+[\]}])")
+_NOT_FINITE = re.compile(_STRING + r"|\bNaN\b|-?\bInfinity\b")
 
 
 def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
@@ -29,10 +28,20 @@ def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     data = first + stream.read(limits.FILE_BYTES + 1)
     limits.enforce(len(data), limits.FILE_BYTES, "bytes of JSON", "write one JSON object on each line, from line 1")
     text = unfenced(decode(data))
-    if not text.strip() or _is_json(text.lstrip().partition("\n")[0]):
-        yield from _by_line(iter(text.split("\n")))
-    else:
-        yield 0, parse_json(text)
+    try:
+        yield 0, orjson.loads(text)
+    except orjson.JSONDecodeError:
+        text = _strict(text)
+        if not text.strip() or _is_json(text.lstrip().partition("\n")[0]):
+            yield from _by_line(text.split("\n"))
+        else:
+            yield 0, _parsed(text, 1)
+
+
+def _strict(text: str) -> str:
+    """Without the comments and trailing commas of settings files, and with null where Python writes NaN."""
+    text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    return _NOT_FINITE.sub(lambda found: found[1] or "null", _TRAILING_COMMA.sub(r"\1", text))
 
 
 def _line(stream: IO[bytes]) -> bytes:
@@ -44,24 +53,28 @@ def _line(stream: IO[bytes]) -> bytes:
 
 def _is_json(line: bytes | str) -> bool:
     try:
-        orjson.loads(line)
-    except orjson.JSONDecodeError:
+        return any(_by_line([line]))
+    except InvalidInput:
         return False
-    return True
 
 
-def _by_line(lines: Iterator[bytes | str]) -> Iterator[tuple[int, Any]]:
+def _by_line(lines: Iterable[bytes | str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
         try:
             yield number, orjson.loads(line)
-        except orjson.JSONDecodeError as error:
-            if line.strip():
-                raise _not_json(error, number) from None
+        except orjson.JSONDecodeError:
+            try:
+                text = _strict(line if isinstance(line, str) else line.decode().removeprefix("\ufeff")).strip()
+            except UnicodeDecodeError:
+                raise InvalidInput(f"line {number} is not UTF-8; save the file in that encoding") from None
+            if text:
+                yield number, _parsed(text, number)
 
 
-def _not_json(error: orjson.JSONDecodeError, line: int) -> InvalidInput:
-    near = error.doc[max(0, error.pos - 20) : error.pos + 20].strip()
-    return InvalidInput(
-        f"line {line} is not JSON: {error.msg}{f' near {near!r}' if near else ''}; "
-        "JSON is UTF-8 text and has no comments, trailing commas or NaN"
-    )
+def _parsed(text: str, line: int) -> Any:
+    """`text` starts on that line."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        near = text[max(0, error.pos - 20) : error.pos + 20].strip()
+        raise InvalidInput(f"line {line + error.lineno - 1} is not JSON: {error.msg} near {near!r}; mend it") from None

@@ -4,7 +4,7 @@ import io
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -22,7 +22,7 @@ from .rows import Row, column_key, csv_rows, find_header, sheet_rows
 Notice = Callable[[str], None]
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
-_JSON_START = re.compile(rb"(?:[\s\0\x80-\xff]|```[\w\0]*)*(?:[{[]|\Z)")  # in any encoding, also in a code fence
+_JSON_START = re.compile(rb"(?:[\s\0\x80-\xff]|```[\w\0]*+)*+(?:[{[]|//|\Z)")  # in any encoding, also in a code fence
 
 
 def read_records(
@@ -70,7 +70,7 @@ class Fields:
 
 def placed_records(
     path: str | PathLike[str], fields: Fields, notice: Notice, metadata: Mapping[str, Any] | None = None
-) -> Iterator[tuple[str, Document]]:
+) -> Generator[tuple[str, Document], None, None]:
     """Each document with its place, such as `a.csv: line 7`. Each also gets the `metadata`."""
     name = "standard input" if path == "-" else str(path)
     try:
@@ -156,6 +156,8 @@ def _document(record: dict[str, Any], id_field: str, fields: Fields) -> Document
     for name in (id_field, fields.title, *fields.text):
         record.pop(name, None)  # type: ignore[arg-type]
     vector = record.pop("vector", None)
+    if type(vector) is list and None in vector:
+        raise InvalidInput("the vector holds NaN, infinity or null; check the model that made it")
     if isinstance(record.get("metadata"), dict | None) and (inner := record.pop("metadata", None)):
         if clash := [name for name in inner if name in record and record[name] != inner[name]]:
             raise InvalidInput(f"{clash[0]!r} has one value in 'metadata' and another beside it; keep one")

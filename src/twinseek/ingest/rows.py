@@ -74,9 +74,10 @@ def sheet_rows(data: bytes) -> Iterator[tuple[str, list[Row]]]:
         for about in book.sheets_metadata:
             if about.visible == calamine.SheetVisibleEnum.Visible and about.typ == calamine.SheetTypeEnum.WorkSheet:
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-                first = sheet.start[0] + 1 if sheet.start else 1
-                rows = enumerate((list(map(_cell_text, row)) for row in sheet.to_python()), first)
-                yield about.name, [(number, cells) for number, cells in rows if any(cells)]
+                # A stray cell far below the table makes a million empty rows.
+                rows = ((number, row) for number, row in enumerate(sheet.iter_rows(), 1) if row.count("") < len(row))
+                texts = ((number, list(map(_cell_text, row))) for number, row in (rows if sheet.start else ()))
+                yield about.name, [(number, cells) for number, cells in texts if any(cells)]
     except calamine.CalamineError as error:
         raise InvalidInput(f"the workbook is encrypted, damaged or too large ({error}); save it anew") from None
 
@@ -84,6 +85,8 @@ def sheet_rows(data: bytes) -> Iterator[tuple[str, list[Row]]]:
 def _cell_text(value: object) -> str:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.15g}"  # the digits that a spreadsheet shows
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, datetime):
         return value.date().isoformat() if value.time() == time() else value.isoformat()
     return str(value).strip()

@@ -14,7 +14,7 @@ from ..documents import check_id
 from ..errors import InvalidInput
 from ..metadata import encode
 from ..progress import Progress, silent
-from .folders import existing_folder, identify, index_folder
+from .folders import existing_folder, identify, index_folder, storable
 from .pipeline import Entry, Writer, batches
 from .readers import READERS_VERSION, read_document
 from .stamps import Stamp
@@ -42,7 +42,8 @@ class SyncReport:
         counts = f"{len(self.added):,} added, {len(self.updated):,} updated, {len(self.deleted):,} deleted, "
         parts = [counts + f"{self.unchanged:,} unchanged" + (f", {len(self.failed):,} failed" if self.failed else "")]
         if self.passages:
-            parts.append(f"embedded {self.embedded:,} of {self.passages:,} passages")
+            embedded = f"embedded {self.embedded:,} of " if self.embedded else ""
+            parts.append(f"{embedded}{self.passages:,} passage{'s' * (self.passages > 1)}")
         if reasons := sorted(Counter(self.skipped.values()).items()):
             parts.append("skipped " + ", ".join(f"{count:,} {reason}" for reason, count in reasons))
         return f"{self.folder}{' (dry run)' * self.dry_run}: {'; '.join(parts)}"
@@ -101,6 +102,9 @@ def sync_folder(
     moved = folder.place != folder.stored_place and report.unchanged
     if not dry_run and (report.deleted or moved):
         writer.write((), delete_ids=list(_ids(report, report.deleted)), revise=folder.register)
+    # A name that is not UTF-8 could be neither printed nor written as JSON.
+    report.failed = {storable(path): cause for path, cause in report.failed.items()}
+    report.skipped = {storable(path): reason for path, reason in report.skipped.items()}
     return report
 
 
@@ -130,7 +134,9 @@ def _entries(
                 stamp, data = Stamp.read(root / path, status, recipe)
                 document = read_document(data, path)
                 document.id = f"{report.folder}/{path}"
-                document.metadata |= _file_metadata(report.folder, path, status) | dict(metadata)
+                own = _file_metadata(report.folder, path, status)
+                stated = {f"front_matter_{key}" if key in own else key: v for key, v in document.metadata.items()}
+                document.metadata = {**stated, **own, **metadata}
                 encode(document.metadata)  # front matter that the store would refuse must not fail the whole batch
             except InvalidInput as error:
                 report.failed[path] = str(error)

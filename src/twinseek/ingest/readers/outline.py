@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from ... import limits
 from ...documents import Document
 from ...passages import Citation, Section
 from .names import defined_names, unnumbered
@@ -47,6 +48,8 @@ class Outline:
     def write(self, text: str, *, body: bool = True) -> None:
         self._parts.append(text)
         self._length += len(text)
+        if self._length > limits.DOCUMENT_CHARACTERS:  # column names, repeated in each row, can multiply a small file
+            limits.enforce(self._length, limits.DOCUMENT_CHARACTERS, "or more characters of text", "split the file")
         self._line += text.count("\n")
         self._open.has_body = self._open.has_body or (body and bool(text.strip()))
 

@@ -11,11 +11,15 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from ... import limits
 from ...documents import Document
 from ...errors import InvalidInput
 from .names import defined_names
 from .outline import Outline
 
+MOST_PAGES = 20_000
+
+_LONGEST_STAMP = 100  # characters that a scanner may add to its pictures, such as its name and a date
 _PDFIUM = threading.Lock()  # the library is not thread-safe
 _HEADING_SIZE = 1.12  # times the body's size
 _MARGIN = 0.12  # of the page's height
@@ -39,17 +43,20 @@ class _Line(NamedTuple):
 def read(data: bytes, path: str) -> Document:
     try:
         with _PDFIUM, closing(pdfium.PdfDocument(data)) as pdf:
+            limits.enforce(len(pdf), MOST_PAGES, "pages", "split the file")
             pages = [list(_lines(page)) for page in pdf]
+            stamps = "".join({re.sub(r"\d", "", line.text) for page in pages for line in page[:10]})
+            is_scan = not any(pages) or (len(stamps) < _LONGEST_STAMP and all(map(_is_picture, pdf)))
     except pdfium.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise InvalidInput(
             "it is encrypted; save it without a password" if locked else "it is damaged or no PDF; export it anew"
         ) from None
+    if is_scan:
+        raise InvalidInput("it has no text and may be scanned; run OCR on it first")
     sizes = Counter[float]()
     for line in (line for page in pages for line in page):
         sizes[line.size] += len(line.text)
-    if not sizes:
-        raise InvalidInput("it has no text and may be scanned; run OCR on it first")
     body = sizes.most_common(1)[0][0]
     outline = Outline(path)
     terms: list[float] = []
@@ -77,6 +84,13 @@ def _lines(page: pdfium.PdfPage) -> Iterator[_Line]:
                 if not (in_margin and _ROMAN_NUMBER.fullmatch(joined)):
                     yield _Line(joined, size, left, second, base, in_margin)
             offset += len(text.encode("utf-16-le", "replace")) // 2 + 1
+
+
+def _is_picture(page: pdfium.PdfPage) -> bool:
+    with closing(page):
+        boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+        area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+        return bool(2 * area > page.get_width() * page.get_height())
 
 
 def _character(layer: pdfium.PdfTextPage, offset: int) -> int:

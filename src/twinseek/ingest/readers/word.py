@@ -19,8 +19,10 @@ _UNSEEN = {qn("w:moveFrom"), qn("w:pPr"), "{http://schemas.openxmlformats.org/ma
 
 def read(data: bytes, path: str) -> Document:
     source = docx.Document(unzipped(data))
-    levels = {style.style_id: _level(style) for style in source.styles}
-    contents = {style.style_id for style in source.styles if (style.name or "").lower().startswith("toc ")}
+    used = set(source.element.body.xpath(".//w:pStyle/@w:val"))
+    styles = [style for style in source.styles if style.style_id in used]
+    levels = {style.style_id: _level(style) for style in styles}
+    contents = {style.style_id for style in styles if (style.name or "").lower().startswith("toc ")}
     outline = Outline(path)
     for block in _within(source.element.body, _PARAGRAPH, _TABLE):
         if block.tag == _TABLE:

@@ -35,7 +35,7 @@ def field(path: str) -> bytes:
     return xxh3_64_digest(path.encode())
 
 
-def value_term(value: None | bool | int | float | str | date) -> bytes:
+def value_term(value: bool | int | float | str | date | None) -> bytes:
     """The type and value part of a field term."""
     if isinstance(value, str):
         text = value.encode()

@@ -37,7 +37,7 @@ def decode(stored: bytes) -> dict[str, Any]:
     return _with_times(metadata) if _RESERVED in stored else metadata
 
 
-def scalar(value: object, place: str) -> None | bool | int | float | str | date:
+def scalar(value: object, place: str) -> bool | int | float | str | date | None:
     """Check a single value of metadata or of a filter. NumPy scalars become Python's."""
     if isinstance(value, np.generic):
         value = (value.astype("datetime64[us]") if isinstance(value, np.datetime64) else value).item()

@@ -36,3 +36,20 @@ def dot_rows(bits: np.ndarray, rows: np.ndarray, query: np.ndarray) -> np.ndarra
             total += shifted_half(vector[d]) * scaled[d]
         scores[i] = total
     return scores
+
+
+@simd_kernel
+def moments(bits: np.ndarray, query: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """The mean and deviation of the rows' cosines to the query, and the mean of the rows."""
+    scores, centre = dot_rows(bits, np.arange(len(bits)), query), np.zeros(bits.shape[1], np.float32)
+    mean = variance = 0.0
+    for i in range(len(bits)):
+        mean += scores[i]
+        for d in range(len(centre)):
+            centre[d] += shifted_half(bits[i, d]) * HALF_SCALE
+    mean /= len(bits)
+    for score in scores:
+        variance += (score - mean) ** 2
+    for d in range(len(centre)):
+        centre[d] /= len(bits)
+    return mean, np.sqrt(variance / len(bits)), centre

@@ -1,17 +1,16 @@
 """The default fusion: a linear ranker over corpus z-scores and the other evidence that an index has."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-import numpy as np
-
 from ..errors import InvalidInput
 from .candidates import DENSE, SPARSE, Candidates
-from .fusion import Parts, check_number
+from .features import WEIGHTS, compute
+from .fusion import Parts, channel_shares, check_names, check_number
+from .protocol import Spread
 
-ALPHA = 0.78
-WEIGHTS = {SPARSE: 1 - ALPHA, DENSE: ALPHA}
+ALPHA = 0.78  # anything from .70 to .85 does as well
 
 
 @dataclass(frozen=True)
@@ -31,22 +30,35 @@ class Auto:
 
     def parts(self, candidates: Candidates) -> Parts:
         values = features(candidates)
-        return {name: weight * values[name] for name, weight in self.weights_for(values).items()}
+        return {name: values[name] * weight for name, weight in self.weights_for(values).items()}
 
-    def weights_for(self, names: Mapping[str, object]) -> dict[str, float]:
+    def weights_for(self, names: Collection[str]) -> dict[str, float]:
         """The weight of each of these features."""
-        weights = {name: self.weights.get(name, WEIGHTS.get(name, 0.5)) for name in names}
-        if self.alpha is not None:
-            for name in weights:
-                weights[name] *= self.alpha / ALPHA if name.startswith(DENSE) else (1 - self.alpha) / (1 - ALPHA)
-        return weights
+        if self.weights:
+            check_names(self.weights, dict.fromkeys([*names, *WEIGHTS]))
+        if "closeness" not in names:  # only the channels of some retrievers
+            usual = ALPHA if any(name.startswith(DENSE) for name in names) else None
+            shares = channel_shares(names, usual if self.alpha is None else self.alpha)
+            return {name: self.weights.get(name, share) for name, share in shares.items()}
+        weights = WEIGHTS | dict(self.weights)
+        if self.alpha is None:
+            return weights
+        # What draws on more than a channel's score fades towards both ends, where one channel's own order is left.
+        sparse, dense = (1 - self.alpha) / (1 - ALPHA), self.alpha / ALPHA
+        factors = {SPARSE: sparse, DENSE: dense, "closeness": dense}
+        return {name: weight * factors.get(name, min(sparse, dense)) for name, weight in weights.items()}
 
 
 def features(candidates: Candidates) -> Parts:
-    """Everything that `Auto` weighs. A feature's name starts with that of the channel it draws on."""
-    values = {}
-    for name, channel in candidates.channels.items():
-        if channel.spread is None:
-            raise InvalidInput(f"auto fusion needs score() and spread(), which {name!r} lacks; use rrf or weighted")
-        values[name] = (channel.scores.astype(np.float64) - channel.spread.mean) / max(channel.spread.deviation, 1e-6)
-    return values | candidates.features()
+    """Everything that `Auto` weighs."""
+    channels = {name: (c.scores, *_spread(name, c.spread)) for name, c in candidates.channels.items()}
+    if candidates.evidence is None or len(channels) == 1:
+        return {name: (scores.astype(float) - mean) / deviation for name, (scores, mean, deviation) in channels.items()}
+    values = compute(*channels[SPARSE], *channels[DENSE], candidates.places, *candidates.evidence)
+    return dict(zip(WEIGHTS, values, strict=True))
+
+
+def _spread(name: str, spread: Spread | None) -> tuple[float, float]:
+    if spread is None:
+        raise InvalidInput(f"auto fusion needs score() and spread(), which {name!r} lacks; use rrf or weighted")
+    return spread[0], max(spread[1], 1e-6)

@@ -1,11 +1,12 @@
 """What fusion works on: the union of what the channels found, with each channel's evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from .features import Evidence
 from .protocol import Spread
 
 SPARSE, DENSE = "sparse", "dense"
@@ -29,17 +30,11 @@ class Candidates:
     complete: bool = True  # whether a deeper search would find no more
     tiers: np.ndarray | None = None  # for a query that is an identifier or a name: how exactly each holds it
     crowded_tier: int = 0  # more passages of this tier may exist than were found
-    evidence: Callable[[np.ndarray], dict[str, np.ndarray]] | None = field(default=None, repr=False)  # see `features`
-    origin: np.ndarray | None = None  # of a subset: where each candidate stood in the whole
+    evidence: Evidence | None = field(default=None, repr=False)
+    places: np.ndarray | None = None  # where each candidate stands in `evidence`
 
     def __len__(self) -> int:
         return len(self.keys)
-
-    def features(self) -> dict[str, np.ndarray]:
-        """What an index knows of each candidate beyond its channels' scores."""
-        if self.evidence is None:
-            return {}
-        return self.evidence(np.arange(len(self)) if self.origin is None else self.origin)
 
     def within(self, depth: int, channels: Sequence[str] | None = None) -> "Candidates":
         """Those that a shallower search, or one with fewer channels, would have found."""
@@ -51,7 +46,7 @@ class Candidates:
             keys=self.keys[kept],
             channels={n: Channel(c.scores[kept], (c.ranks * found[n])[kept], c.spread) for n, c in chosen.items()},
             tiers=None if self.tiers is None else self.tiers[kept],
-            origin=kept if self.origin is None else self.origin[kept],
+            places=None if self.places is None else self.places[kept],
         )
 
 

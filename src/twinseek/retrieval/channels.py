@@ -81,4 +81,4 @@ class DenseRetriever(_ChannelRetriever):
         return np.zeros(len(rows)) if search.vector is None else cosines(search.snapshot.vectors(rows), search.vector)
 
     def _spread(self, search: Search) -> Spread:
-        return Spread(0.0, 1.0) if search.vector is None else dense_spread(search.snapshot, search.vector)
+        return Spread(0.0, 1.0) if search.vector is None else dense_spread(search.snapshot, search.vector)[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..analysis.occurrences import FLAGS, IN_HEADING, POSITION, SLOT, Occurrences, hold_phrase, phrase_terms
-from ..analysis.query import SPELT_OUT, Query
+from ..analysis.query import SPELT_OUT, Query, Unit
 from ..analysis.words import Role
 from ..jit import kernel
 from ..stores.protocol import K1, B, Keywords, Snapshot, Statistics
@@ -17,12 +17,12 @@ _PHRASE_BOOST = 0.5
 TERMS, PAIRS, COVERAGE, HEADING, TIER = range(5)  # the rows of `_score`'s result
 
 
-class Evidence(NamedTuple):
+class Matches(NamedTuple):
     """What the query's terms say of given passages."""
 
     scores: np.ndarray
     tiers: np.ndarray | None
-    details: np.ndarray
+    details: np.ndarray  # a row for each of TERMS to TIER
     lengths: np.ndarray
 
 
@@ -57,7 +57,7 @@ class WeightedQuery:
             slots = slots[np.argsort(-(self.weights + bonuses)[slots], kind="stable")[:MOST_TERMS]]
         return Keywords(self.ids[slots], self.weights[slots], bonuses[slots], self.statistics.mean_length)
 
-    def evidence(self, rows: np.ndarray) -> Evidence:
+    def evidence(self, rows: np.ndarray) -> Matches:
         """`rows` ascend."""
         occurrences = self._snapshot.occurrences(rows, self.ids)
         details = self._score(occurrences, self.weights, self.pair_weights)
@@ -66,7 +66,7 @@ class WeightedQuery:
             scores += self.holders(rows, phrase) * self._phrase_weight(phrase)
         if self.query.spelt_out:
             tiers = tiers + SPELT_OUT * self.holders(rows, self.query.spelt_out)
-        return Evidence(scores, tiers if tiers.any() else None, details, occurrences.lengths)
+        return Matches(scores, tiers if tiers.any() else None, details, occurrences.lengths)
 
     def holders(self, rows: np.ndarray, phrase: tuple[int, ...]) -> np.ndarray:
         return hold_phrase(self._snapshot.occurrences(rows, phrase_terms(phrase)), phrase)
@@ -88,7 +88,7 @@ class WeightedQuery:
     def _phrase_weight(self, phrase: tuple[int, ...]) -> float:
         return _PHRASE_BOOST * max(float(self.weights[np.isin(self.ids, phrase_terms(phrase))].sum()), 1.0)
 
-    def _drop_grams(self, unit, chosen: np.ndarray) -> None:  # type: ignore[no-untyped-def]
+    def _drop_grams(self, unit: Unit, chosen: np.ndarray) -> None:
         """Pieces of a code find passages only if none holds the code itself. They always count in the score."""
         slots = self.query.slots
         if any(t.text == unit.squashed and t.role is not Role.GRAM and chosen[slots.get(t.id, 0)] for t in unit.terms):

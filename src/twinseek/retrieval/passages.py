@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..filters import Filter, Phrase, all_of
+from ..jit import kernel
 from ..stores.protocol import Snapshot
-from ..vectors import cosines
+from ..vectors import dot_rows, half_bits, moments
 from .candidates import DENSE, SPARSE, Candidates, Channel, ranks_among
+from .features import Evidence
 from .fusion import Fusion
 from .hybrid import HybridRetriever
 from .keywords import WeightedQuery
@@ -33,35 +35,51 @@ class PassageRetriever(HybridRetriever):
         by_terms, by_vector = snapshot.top(
             keywords, query.vector, depth, all_of(where, Phrase(phrase)) if phrase else where
         )
-        rows = np.union1d(by_terms, by_vector)
+        rows, found = _union(np.sort(by_terms), np.sort(by_vector))
         complete = max(len(by_terms), len(by_vector)) < depth
         if phrase and len(rows):
-            rows = rows[words.holders(rows, phrase)]
+            holders = words.holders(rows, phrase)
+            rows, found = rows[holders], found[:, holders]
         if not len(rows):
             empty = Channel(np.empty(0), np.empty(0, np.int64), Spread(0.0, 1.0))
             return Candidates(rows, {SPARSE: empty, DENSE: empty}, complete)
 
         order = snapshot.order(rows).argsort()
-        candidates = Candidates(rows[order], {}, complete)
+        candidates, found = Candidates(rows[order], {}, complete, places=order), found.take(order, axis=1)
         if query.sparse:
-            evidence = words.evidence(rows)
-            scores = ranking = evidence.scores[order]
-            found = np.isin(candidates.keys, by_terms).nonzero()[0]
-            if evidence.tiers is not None:
-                candidates.tiers = evidence.tiers[order]
+            matches = words.evidence(rows)
+            scores = ranking = matches.scores[order]
+            own = found[0].nonzero()[0]
+            if matches.tiers is not None:
+                candidates.tiers = matches.tiers[order]
                 ranking = scores + candidates.tiers * (scores.max() + 1)
-                if len(by_terms) == depth and len(found):
-                    candidates.crowded_tier = int(candidates.tiers[found].min())
-            candidates.channels[SPARSE] = Channel(scores, ranks_among(found, ranking), words.spread)
+                if len(by_terms) == depth and len(own):
+                    candidates.crowded_tier = int(candidates.tiers[own].min())
+            candidates.channels[SPARSE] = Channel(scores, ranks_among(own, ranking), words.spread)
         if query.vector is not None:
-            scores = cosines(snapshot.vectors(rows), query.vector)[order]
-            found = np.isin(candidates.keys, by_vector).nonzero()[0]
-            candidates.channels[DENSE] = Channel(
-                scores, ranks_among(found, scores), dense_spread(snapshot, query.vector)
-            )
+            vectors, (spread, centre) = half_bits(snapshot.vectors(rows)), dense_spread(snapshot, query.vector)
+            scores = dot_rows(vectors, order, query.vector)
+            candidates.channels[DENSE] = Channel(scores, ranks_among(found[1].nonzero()[0], scores), spread)
+            if query.sparse:
+                mean_length = words.statistics.mean_length
+                candidates.evidence = Evidence(matches.details, matches.lengths, mean_length, vectors, centre)
         return candidates
 
 
-def dense_spread(snapshot: Snapshot, vector: np.ndarray) -> Spread:
-    sample = cosines(snapshot.sample(), vector)
-    return Spread(float(sample.mean()), float(sample.std()))
+def dense_spread(snapshot: Snapshot, vector: np.ndarray) -> tuple[Spread, np.ndarray]:
+    """The spread of the query's cosines over the corpus, and the centre of the corpus."""
+    mean, deviation, centre = moments(half_bits(snapshot.sample()), vector)
+    return Spread(mean, deviation), centre
+
+
+@kernel
+def _union(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Merge ascending rows, and mark which of the two holds each."""
+    rows, found = np.empty(len(first) + len(second), np.int64), np.zeros((2, len(first) + len(second)), np.bool_)
+    i = j = count = 0
+    while i < len(first) or j < len(second):
+        rows[count] = first[i] if j == len(second) or (i < len(first) and first[i] < second[j]) else second[j]
+        found[0, count] = i < len(first) and first[i] == rows[count]
+        found[1, count] = j < len(second) and second[j] == rows[count]
+        i, j, count = i + found[0, count], j + found[1, count], count + 1
+    return rows[:count], found[:, :count]

@@ -133,7 +133,7 @@ def test_the_key_is_asked_for_once_and_serves_the_reference_too(visit, serve, in
         page.keyboard.press("Enter")
     search(page, "card")
     page.get_by_role("link", name="API").click()
-    page.get_by_role("link", name="/info").click()
+    page.locator("[data-path='/info']").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"documents": 3')

@@ -1,14 +1,13 @@
 """Generated requests, valid and not, never give a 5xx, and every answer fits the API's description."""
 
-import os
-
 import pytest
 import schemathesis
-from hypothesis import settings
+from hypothesis import given, settings
+from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
-EXAMPLES = int(os.environ.get("TWINSEEK_TEST_EXAMPLES", 15))
+EXAMPLES = 150
 
 
 class ByLength:
@@ -16,13 +15,16 @@ class ByLength:
         return list(map(len, texts))
 
 
-@pytest.fixture
-def described(serve, index):
+@pytest.mark.parametrize("mode", GenerationMode)
+def test_generated_requests(serve, index, mode):
     client = serve(index, writable=True, llm=lambda prompt: "Yes [1].", defaults={"rerank": ByLength()})
-    return schemathesis.openapi.from_url(f"{client.base_url}/openapi.json")
+    schema, paths = schemathesis.openapi.from_url(f"{client.base_url}/openapi.json"), set()
 
+    @given(schema.as_strategy(generation_mode=mode))
+    @settings(max_examples=EXAMPLES, database=None)
+    def send(case):
+        paths.add(case.path)
+        case.call_and_validate(checks=[not_a_server_error, content_type_conformance, response_schema_conformance])
 
-@schemathesis.pytest.from_fixture("described").parametrize()
-@settings(max_examples=EXAMPLES)
-def test_generated_requests(case):
-    case.call_and_validate(checks=[not_a_server_error, content_type_conformance, response_schema_conformance])
+    send()
+    assert paths >= {"/search", "/context", "/ask", "/explain", "/documents", "/documents/get", "/documents/delete"}

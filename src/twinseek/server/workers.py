@@ -21,8 +21,13 @@ from starlette.types import ASGIApp
 from ..errors import InvalidInput, TwinseekError
 from .metrics import SHARED_FOLDER
 
-_GRACE = 30  # seconds that requests have to finish at shutdown
-_KEEP_ALIVE = 75  # seconds: longer than clients and load balancers keep an idle connection, so they close it first
+_UVICORN: dict[str, Any] = {
+    "ws": "none",
+    "proxy_headers": False,
+    "server_header": False,
+    "timeout_keep_alive": 75,  # longer than clients and load balancers keep an idle connection, so they close it first
+    "timeout_graceful_shutdown": 30,
+}
 
 _log = logging.getLogger("twinseek.server")
 
@@ -31,17 +36,8 @@ def serve(
     make_app: Callable[[], ASGIApp], host: str, port: int, workers: int, ready: Callable[[int], None], **options: Any
 ) -> None:
     """Run until Ctrl-C or SIGTERM. `make_app` is pickled, `ready` gets the port, and the options are uvicorn's."""
-    config = uvicorn.Config(
-        make_app,
-        workers=workers,
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE,
-        timeout_graceful_shutdown=_GRACE,
-        **options,
-    )
     with _bound(host, port) as listener, _metrics_folder(), _handling(signal.SIGTERM, signal.default_int_handler):
+        config = uvicorn.Config(make_app, workers=workers, **_UVICORN | options)
         running: list[_Worker] = []
         try:
             running.extend(_Worker(config, listener) for _ in range(workers))

@@ -86,6 +86,7 @@ def test_tags_ids_and_guarded_formulas(file):
     ("name", "content"),
     [
         ("q.tsv", QUERIES),
+        ("q.tsv", "Test topics\t\n\n" + QUERIES.replace("1\t", "1.0\t")),
         ("q.txt", QUERIES.replace("\t", " ").replace("flutter", "flutter ")),
         ("q.csv", 'text,qid\nwing flutter,1\n"heat & shock, at Mach 5",51'),
         ("q.jsonl", '{"_id": "1", "text": "wing flutter"}\n{"_id": 51, "text": "heat & shock, at Mach 5"}'),
@@ -112,7 +113,7 @@ def test_files_of_queries(file, name, content):
         ("qrels.txt", "# round 1\n1\tQ0  a 2\n\n1 0 b -1\n51 0 7 1"),
         ("test.tsv", "query-id\tcorpus-id\tscore\n1\ta\t2\n1\tb\t0\n51\t7\t1\n"),
         ("test.tsv", "1\ta\t2\n1\tb\t0\n51\t7\t1\n"),
-        ("a.csv", "Relevance;DocID;QID\n2,0;a;1\n0,0;b;1\n1,0;7;51"),
+        ("a.csv", "Relevance;DocID;QID\n2E+00;a;1\n0,0;b;1\n1,0;7;51"),
         ("a.json", '{"1": {"a": 2, "b": 0}, "51": ["7"]}'),
         (
             "a.jsonl",
@@ -141,6 +142,7 @@ def test_a_beir_folder_and_what_is_left_out(file, tmp_path):
         ("a.csv", "query,relevant\nx,a\nwell, why?,b\ny,c\n", "line 3 has more than 2 cells"),
         ("a.csv", "query,relevant\nx,a\n,b\n", "line 3: the query is empty"),
         ("a.csv", "query,relevant,grade\nx,a,0.5\n", "line 2: '0.5' is no grade"),
+        ("a.csv", "query,document,relevant\nx,a,yes\nx,b,\n", "line 3: '' is no grade"),
         ("a.csv", "query,relevant,Relevant\nx,a,b\n", "two columns are named 'relevant'"),
         ("a.csv", "query,relevant\nx,\n", "no query is judged"),
         ("a.jsonl", '{"_id": "1", "text": "x"}', "line 1 has no 'relevant' .* apart as qrels"),

@@ -45,7 +45,8 @@ QRELS = Layout(
     "give the columns query-id, corpus-id and score, or TREC's four",
 )
 _TRUTHS = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
-_WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0{1,2})?").fullmatch
+_NUMBER = re.compile(r"[-+]?\d{1,9}(?:\.\d+)?(?:e\+?\d\d?)?").fullmatch
+_WITH_POINT = re.compile(r"(?<=\d)\.0\Z")  # as a data frame writes a whole number
 
 
 @dataclass(slots=True)
@@ -126,18 +127,20 @@ def _from_two(queries: Any, qrels: Any) -> Labels:
     unknown: dict[str, None] = {}
 
     def take_query(record: dict[str, Any]) -> None:
-        query = _query(record, _id(record["id"]))
+        query = _query(record, _WITH_POINT.sub("", _id(record["id"])))
         if by_id.setdefault(query.id, query).text != query.text:
             raise InvalidInput(f"the id {query.id!r:.60} belongs to an earlier query too; give each its own")
 
     def take_judgement(record: dict[str, Any]) -> None:
-        id, grades = _id(record["query-id"]), _grades(record)
+        id, grades = _WITH_POINT.sub("", _id(record["query-id"])), _grades(record)
         if id in by_id:
             by_id[id].grades |= grades
         else:
             unknown[id] = None
 
     _each(queries, QUERIES, "the queries", take_query)
+    if not by_id:
+        raise InvalidInput("the queries are empty; give each an id and a text")
     _each(qrels, QRELS, "the qrels", take_judgement)
     return Labels(list(by_id.values()), unknown=list(unknown))
 
@@ -169,7 +172,7 @@ def _query(record: dict[str, Any], id: str) -> JudgedQuery:
 
 
 def _grades(record: dict[str, Any]) -> dict[str, int]:
-    relevant, grade = record["relevant"], record.get("grade")
+    relevant = record["relevant"]
     if isinstance(relevant, Mapping):
         return {_id(id): _grade(grade) for id, grade in relevant.items()}
     if isinstance(relevant, str) and not relevant.strip():
@@ -179,7 +182,7 @@ def _grades(record: dict[str, Any]) -> dict[str, int]:
         relevant = [] if relevant is None else [_text(relevant) if isinstance(relevant, str) else _id(relevant)]
     else:
         relevant = list(map(_id, relevant))
-    return dict.fromkeys(relevant, 1 if grade in (None, "") else _grade(grade))
+    return dict.fromkeys(relevant, _grade(record.get("grade", 1))) if relevant else {}
 
 
 def _text(text: str) -> str:
@@ -195,9 +198,8 @@ def _id(value: Any) -> str:
 
 
 def _grade(value: Any) -> int:
-    text = str(value).strip().casefold().replace("−", "-")
-    number = _WHOLE_NUMBER(text)
-    grade = int(number[1]) if number else _TRUTHS.get(text)
-    if grade is None or grade > HIGHEST_GRADE:
+    text = str(value).strip().casefold().replace("−", "-").replace(",", ".")
+    grade = float(text) if _NUMBER(text) else _TRUTHS.get(text)
+    if grade is None or grade % 1 or grade > HIGHEST_GRADE:
         raise InvalidInput(f"{value!r:.60} is no grade; write a whole number up to {HIGHEST_GRADE:,}, or yes or no")
-    return max(grade, 0)
+    return max(int(grade), 0)

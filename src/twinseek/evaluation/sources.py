@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -137,9 +138,10 @@ def _table_records(unit: str, rows: list[Row], layout: Layout) -> Iterator[Recor
         header, body = rows[place][1], rows[place + 1 :]
         columns, width = _columns(layout, tuple(header)), max(at for at, name in enumerate(header, 1) if name)
     else:
-        header, body, width = [], rows, max(at for at, cell in enumerate(rows[0][1], 1) if cell)
+        header, body = [], list(dropwhile(lambda row: sum(map(bool, row[1])) < 2, rows)) or rows  # below any title
+        width = max(at for at, cell in enumerate(body[0][1], 1) if cell)
         if width not in layout.unnamed:
-            raise InvalidInput(f"it starts with {', '.join(map(repr, rows[0][1])):.200}; {layout.remedy}")
+            raise InvalidInput(f"it starts with {', '.join(map(repr, body[0][1])):.200}; {layout.remedy}")
         columns = {field: at for at, field in enumerate(layout.unnamed[width])}
     for number, cells in body:
         if any(cells[max(width, len(header)) :]):

@@ -8,24 +8,30 @@ from .layout import PASSAGES
 
 _LEAST_EF_SEARCH = 256
 
+# The query travels as a string, a character for each number, which a script reads over three times as fast as a list.
+# Its steps are finer than those of the stored vectors, and its characters stay below the surrogates.
+_ZERO, _STEPS = 27_500, 27_000
+
 # One text for every query, so the server compiles it once. Each pair of bytes is a float16, whose bits are moved to
-# their places in a float32; that divides it by 2^112. A score may not be negative, so it is the cosine plus 2.
-_COSINE = """
+# their places in a float32, which divides it by 2^112. A score may not be negative, so it is the cosine plus 2.
+_COSINE = f"""
 BytesRef stored = doc['vector'].value;
 byte[] bytes = stored.bytes;
-List query = params.query;
-int at = stored.offset, count = query.size();
-double sum = 0;
-for (int i = 0; i < count; i++) {
-  sum += (double) query.get(i) * Float.intBitsToFloat((bytes[at + 1] << 21 | (bytes[at] & 255) << 13) & ~0x70000000);
-  at += 2;
-}
-return 2 + sum * 5.192296858534828e33;
+String query = params.query;
+int start = stored.offset, count = query.length();
+float sum = 0;
+for (int i = 0; i < count; i++) {{
+  int at = start + 2 * i, bits = (bytes[at + 1] << 21 | (bytes[at] & 255) << 13) & ~0x70000000;
+  sum += ((int) query.charAt(i) - {_ZERO}) * Float.intBitsToFloat(bits);
+}}
+return 2 + sum * (double) params.scale;
 """
 
 
 def exact_query(vector: np.ndarray, where: Translated) -> Json:
-    script = {"source": _COSINE, "params": {"query": vector.astype(np.float64)}}
+    step = float(np.abs(vector).max()) / _STEPS
+    query = (np.rint(vector / step) + _ZERO).astype("<u2").tobytes().decode("utf-16-le")
+    script = {"source": _COSINE, "params": {"query": query, "scale": step * 2.0**112}}
     return {"script_score": {"query": matching(PASSAGES, *where.queries), "script": script}}
 
 

@@ -12,9 +12,13 @@ TABLE = """sku,name,price,stock,since,zip,active
 1E5,Lid,24.5,7,2024-01-02,80331,false
 """
 RECORDS = [
-    ("00123", "Café kettle, steel", {"price": 1249.5, "stock": 1200, "since": "2024-03-15", "zip": "01067", "active": True}),
+    (
+        "00123",
+        "Café kettle, steel",
+        {"price": 1249.5, "stock": 1200, "since": "2024-03-15", "zip": "01067", "active": True},
+    ),
     ("1E5", "Lid", {"price": 24.5, "stock": 7, "since": "2024-01-02", "zip": "80331", "active": False}),
-]  # fmt: skip
+]
 GERMAN = """sku;name;price;stock;since;zip;active
 00123;Café kettle, steel;1.249,50 €;1.200;15.03.2024;01067;TRUE
 1E5;Lid;24,50 €;7;02.01.2024;80331;FALSE
@@ -47,11 +51,13 @@ def read(tmp_path, notices):
         "sep=;\n" + GERMAN,
         "Price list\nExported,today\n\n" + TABLE + ",,,,,,\nTotal,,1274,1207,,,\n",
         TABLE.replace("sku,name", " SKU , Name"),
-        TABLE.replace("1249.5,1200", '"$1,249.50","1,200"').replace("2024-03-15", "3/15/2024").replace("2024-01-02", "1/2/2024"),
+        TABLE.replace("1249.5,1200", '"$1,249.50","1,200"')
+        .replace("2024-03-15", "3/15/2024")
+        .replace("2024-01-02", "1/2/2024"),
         f"```csv\n{TABLE}```\n",
     ],
     ids=range(10),
-)  # fmt: skip
+)
 def test_a_table_gives_the_same_records_however_it_was_saved(read, content):
     assert read("p.csv", content, id="sku", text="name") == RECORDS
 

@@ -14,6 +14,7 @@ from twinseek import Index, limits
 from twinseek.errors import InvalidInput
 from twinseek.ingest import pipeline
 
+PATHS = st.sampled_from(["a.txt", "b.md", "c/a.txt", "c/d/é f.txt"])
 GUIDE = "# Guide\n\n## Kettles\n\nDescale monthly.\n\n## Lids\n\nRinse weekly.\n"
 
 
@@ -67,7 +68,7 @@ def test_each_kind_of_change_leaves_nothing_stale_and_embeds_only_what_is_new(ev
 
 
 @settings(max_examples=15)
-@given(st.lists(st.dictionaries(st.sampled_from(["a.txt", "b.md", "c/a.txt", "c/d/é f.txt"]), st.sampled_from(["", "x", "y"])), max_size=5))  # fmt: skip
+@given(st.lists(st.dictionaries(PATHS, st.sampled_from(["", "x", "y"])), max_size=5))
 def test_the_index_matches_the_folder_after_any_history(tmp_path_factory, states):
     home = tmp_path_factory.mktemp("history")
     with Index(home / "kb", model=None) as index:
@@ -94,7 +95,9 @@ def test_an_interrupted_sync_resumes(new_index, docs, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         index.sync(docs)
     model.most = 99
-    report = index.sync(docs)
+    shown = []
+    report = index.sync(docs, progress=lambda *state: shown.append(state))
+    assert shown[-1] == ("files", 2, 2)
     assert (report.unchanged, len(report.added), len(model.texts)) == (4, 2, 6)
 
 
@@ -152,6 +155,7 @@ def test_ignored_hidden_linked_and_own_files_stay_out(tmp_path, docs):
     with Index(docs / "kb", model=None) as index:
         write(docs, {"kb/stray.txt": "word"})
         report = index.sync(docs)
+        assert index.sync(docs, gitignore=False).added == ["build/a.txt", "outer.txt", "sub/y.log", "x.log"]
     assert report.added == ["a.txt", "sub/keep.log"]
     assert report.skipped["link.txt"] == report.skipped["linked"] == "linked"
 
@@ -189,6 +193,17 @@ def test_a_missing_or_unreadable_folder_or_a_mistyped_glob_deletes_nothing(new_i
     with pytest.raises(InvalidInput, match="nothing was changed"):
         index.sync(docs)
     assert len(index) == 2
+
+
+def test_a_drive_that_is_no_longer_mounted_deletes_nothing(new_index, docs, monkeypatch):
+    index = new_index()
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "ismount", lambda path: True)
+        index.sync(write(docs, {"a.txt": "one"}))
+    (docs / "a.txt").unlink()
+    with pytest.raises(InvalidInput, match="no longer mounted"):
+        index.sync(docs)
+    assert len(index) == 1
 
 
 def test_a_file_that_fails_keeps_its_earlier_version_and_stops_nothing(new_index, docs, monkeypatch):

@@ -47,6 +47,7 @@ metadata_option = click.option(
 @click.option("--name", help="The name with which the folder's ids start.  [default: the folder's own]")
 @setting("--include", metavar="GLOB", multiple=True, help="Mirror only what matches. May be repeated.")
 @setting("--exclude", metavar="GLOB", multiple=True, help="Leave out what matches. May be repeated.")
+@setting("--gitignore/--no-gitignore", default=True, help="Leave out what .gitignore names.  [default: on]")
 @metadata_option
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @click.option("--watch", is_flag=True, help="Stay, and sync again after each change.")

@@ -10,8 +10,8 @@ from ..errors import InvalidInput, StoreError
 from ..stores.protocol import Settings, Snapshot, Store
 from .stamps import Stamp
 
-Place = dict[str, str | None]
-"""Where a folder was last synced from: its `path`, and the way to it `from_index` if the index is a folder."""
+Place = dict[str, str | bool | None]
+"""Where a folder was last synced from: its `path`, the way to it `from_index`, and whether it was `mounted` there."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,11 @@ class Folder:
     name: str
     place: Place
     stored_place: Place | None
+
+    @property
+    def is_unmounted(self) -> bool:
+        """Whether a drive was mounted here, and is no longer."""
+        return bool(self.stored_place and self.stored_place.get("mounted") and not self.place["mounted"])
 
     def register(self, settings: Settings) -> Settings:
         """The settings with this folder in them. It runs in each commit, so two new folders cannot share a name."""
@@ -49,7 +54,7 @@ def index_folder(store: Store) -> Path | None:
 
 def identify(root: Path, files: Collection[str], name: str | None, index: Path | None, snapshot: Snapshot) -> Folder:
     """The stored folder that `root` is, or a new one. `files` are the paths that `root` now holds."""
-    here: Place = {"path": storable(root), "from_index": _way(index, root)}
+    here: Place = {"path": storable(root), "from_index": _way(index, root), "mounted": os.path.ismount(root.resolve())}
     known: dict[str, Place] = snapshot.settings.get("folders", {})
 
     def is_here(name: str) -> bool:
@@ -78,12 +83,13 @@ def identify(root: Path, files: Collection[str], name: str | None, index: Path |
         name = name or _free_name(root, lambda name: name in known and bool(snapshot.stamps(name)))
     elif not name.strip() or "/" in name:
         raise InvalidInput(f"{name!r} cannot name a folder; give a name that is not empty and has no slash")
-    elif name in known and is_present(name) and not is_here(name) and snapshot.stamps(name):
-        if not has_same_files(name):
-            raise InvalidInput(
-                f"{name!r} is the name of another folder, {known[name]['path']}; "
-                "choose another name, or first delete that folder's documents"
-            )
+    elif (
+        name in known and is_present(name) and not is_here(name) and snapshot.stamps(name) and not has_same_files(name)
+    ):
+        raise InvalidInput(
+            f"{name!r} is the name of another folder, {known[name]['path']}; "
+            "choose another name, or first delete that folder's documents"
+        )
     return Folder(name, here, known.get(name))
 
 

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
 
 class Globs:
     """As in Git, the last pattern that matches decides. A folder's path ends in a slash."""
@@ -16,6 +14,8 @@ class Globs:
     def __init__(self, patterns: Iterable[str]) -> None:
         forms, self._verdicts = [], []
         for pattern in reversed(list(patterns)):
+            from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # slow to import, and often not needed
+
             with suppress(ValueError):  # Git passes over a malformed pattern too
                 form, verdict = GitIgnoreSpecPattern.pattern_to_regex(pattern)
                 if form:

@@ -94,7 +94,7 @@ def placed_records(
 
 @contextmanager
 def _standard_input() -> Iterator[io.BufferedReader]:
-    stream = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+    stream: Any = io.BufferedReader(sys.stdin.buffer)
     try:
         yield stream
     finally:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, time
 from itertools import islice
 from statistics import median_high
+from typing import Literal
 
 from .. import limits
 from ..errors import InvalidInput
@@ -52,7 +53,7 @@ def _regularity(sample: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, separator == ","))
 
 
-def _parse(text: str, separator: str, quoting: "csv._QuotingType", by_line: bool) -> list[Row]:
+def _parse(text: str, separator: str, quoting: Literal[0, 3], by_line: bool) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     rows, line = [], 1
     try:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 from xxhash import xxh3_64_hexdigest
 
-from ..documents import check_id
+from ..documents import Document, check_id
 from ..errors import InvalidInput
 from ..metadata import encode
 from ..progress import Progress, silent
@@ -57,11 +57,12 @@ def sync_folder(
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     metadata: Mapping[str, Any] | None = None,
+    gitignore: bool = True,
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> SyncReport:
     """Add, update and delete documents until they match the selected files. See docs/files.md."""
-    root, selection, index = existing_folder(path), Selection(include, exclude), index_folder(writer.store)
+    root, selection, index = existing_folder(path), Selection(include, exclude, gitignore), index_folder(writer.store)
     metadata = {} if metadata is None else metadata
     recipe = xxh3_64_hexdigest(encode(metadata), READERS_VERSION)
     listing = walk(root, selection, index)
@@ -80,6 +81,8 @@ def sync_folder(
             report.failed[taken.id[len(folder.name) + 1 :]] = (
                 f"the id {taken.id!r} belongs to a document from `add`; delete that one, or give the folder a name"
             )
+    if stored and not listing.files and folder.is_unmounted:
+        raise InvalidInput(f"{root} is no longer mounted, so nothing was changed; mount it, or delete its documents")
     if stored and not listing.files and not any(map(selection.includes, stored)):
         raise InvalidInput(
             f"no file matches {', '.join(map(repr, selection.include))}, so nothing was changed; "
@@ -89,15 +92,21 @@ def sync_folder(
     gone = stored.keys() - listing.files.keys() - listing.unreadable.keys()
     report.deleted = sorted(path for path in gone if not path.startswith(subfolders))
 
-    entries = _entries(root, stale, recipe, metadata, report, progress)
-    for batch in batches(entries):
+    done = 0
+
+    def count(_: str, more: int, __: int | None) -> None:
+        progress("files", done + more, len(stale))
+
+    for batch in batches(_entries(root, stale, recipe, metadata, report)):
         for entry in batch:
-            path = entry.document.id[len(folder.name) + 1 :]
+            path = cast(Document, entry.document).id[len(folder.name) + 1 :]
             (report.updated if path in stored else report.added).append(path)
         if not dry_run:
-            written = writer.write(batch, revise=folder.register, progress=progress)
+            written = writer.write(batch, revise=folder.register, progress=count)
             report.passages += written.passages
             report.embedded += written.embedded
+        done += len(batch)
+        count("files", 0, None)
     # Deleting comes last, so that a renamed file still finds its vectors.
     moved = folder.place != folder.stored_place and report.unchanged
     if not dry_run and (report.deleted or moved):
@@ -125,10 +134,9 @@ def _entries(
     recipe: str,
     metadata: Mapping[str, Any],
     report: SyncReport,
-    progress: Progress,
 ) -> Iterator[Entry]:
     """Read each file when its turn comes. One that cannot be used is entered as failed."""
-    for done, (path, status) in enumerate(files.items(), 1):
+    for path, status in files.items():
         if path not in report.failed:
             try:
                 stamp, data = Stamp.read(root / path, status, recipe)
@@ -142,7 +150,6 @@ def _entries(
                 report.failed[path] = str(error)
             else:
                 yield Entry(document, report.folder, str(stamp))
-        progress("files", done, len(files))
 
 
 def _file_metadata(folder: str, path: str, status: os.stat_result) -> dict[str, Any]:

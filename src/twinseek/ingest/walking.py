@@ -12,9 +12,10 @@ from .readers import reader_for
 
 
 class Selection:
-    """The caller's globs, which are relative to the folder."""
+    """The caller's globs, which are relative to the folder, and whether .gitignore files count."""
 
-    def __init__(self, include: str | Iterable[str], exclude: str | Iterable[str]) -> None:
+    def __init__(self, include: str | Iterable[str], exclude: str | Iterable[str], gitignore: bool) -> None:
+        self.gitignore = gitignore
         self.include = _patterns(include)
         self._include, self._exclude = Globs(self.include), Globs(_patterns(exclude))
 
@@ -52,7 +53,7 @@ def walk(root: Path, selection: Selection, index: Path | None) -> Listing:
     """List `root`, leaving out the folder `index`. Raises if `root` itself cannot be listed."""
     listing = Listing()
     try:
-        pending = _list(root, "", outer_ignore_files(root), selection, index, listing)
+        pending = _list(root, "", outer_ignore_files(root) if selection.gitignore else [], selection, index, listing)
     except OSError as error:
         raise InvalidInput(f"cannot list {error.filename or root}: {error.strerror}; nothing was changed") from None
     while pending:
@@ -71,7 +72,8 @@ def _list(
     """Enter one folder's files in the listing, and give its subfolders."""
     with os.scandir(root / folder) as scan:
         entries = list(scan)
-    ignores = ignores + ignore_file(root / folder / ".gitignore", below=folder)
+    if selection.gitignore:
+        ignores = ignores + ignore_file(root / folder / ".gitignore", below=folder)
     subfolders = []
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)

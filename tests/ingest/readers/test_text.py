@@ -56,11 +56,14 @@ def test_a_class_may_have_the_name_of_its_module():
 @pytest.mark.parametrize(
     ("table", "lines"),
     [
-        ("+----+-----+\n| id | use |\n+====+=====+\n| A1 | a   |\n|    | b   |\n+----+-----+\n| B2 | c   |\n+----+-----+", (4, 7)),
+        (
+            "+----+---+\n| id |use|\n+====+===+\n| A1 | a |\n|    | b |\n+----+---+\n| B2 | c |\n+----+---+",
+            (4, 7),
+        ),
         ("+----+-----+\n| id | use |\n+----+-----+\n| A1 | a b |\n| B2 | c   |\n+----+-----+", (4, 5)),
         ("==  ===\nid  use\n==  ===\nA1  a\n    b\nB2  c\n==  ===", (4, 6)),
     ],
-)  # fmt: skip
+)
 def test_a_row_of_a_drawn_table_carries_its_header(table, lines):
     assert cited("t.rst", table) == [
         (f"t.rst line {lines[0]}", "id: A1 | use: a b"),

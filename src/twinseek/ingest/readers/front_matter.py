@@ -13,7 +13,7 @@ _BLOCK = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", 
 class _Loader(yaml.SafeLoader):
     """Reads `00123`, `1E5`, `no` and `12:30` as text, which YAML 1.1 does not. Dates stay text as well."""
 
-    yaml_implicit_resolvers: ClassVar[dict[str, Any]] = {}  # type: ignore[misc]
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):

@@ -110,7 +110,7 @@ def _without_furniture(pages: list[list[_Line]], body: float) -> Iterator[list[_
         return {found, (line.text, found[1])} if (found := key(line, page)) else set()
 
     counts = Counter(k for page, lines in enumerate(pages) for k in set().union(*(keys(line, page) for line in lines)))
-    seen = set()
+    seen: set[tuple[str, int]] = set()
     for page, lines in enumerate(pages):
         kept = []
         for line in lines:

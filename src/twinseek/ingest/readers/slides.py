@@ -31,7 +31,7 @@ def read(data: bytes, path: str) -> Document:
 
 
 def _write(outline: Outline, shapes: list[Any]) -> None:
-    """From the top left. Placeholders that lie where the layout puts them have no place of their own, and come first."""
+    """From the top left. Placeholders that lie where the layout puts them come first."""
     for shape in sorted(shapes, key=lambda shape: (shape.element.y or 0, shape.element.x or 0)):
         if isinstance(shape, GroupShape):
             _write(outline, list(shape.shapes))

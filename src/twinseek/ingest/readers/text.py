@@ -38,7 +38,7 @@ def read(data: bytes, path: str) -> Document:
 
 
 class _Scanner:
-    """Each step writes what starts on a line and gives the number of the line after it, or None if it does not apply."""
+    """Each step writes what starts on a line and gives the next line's number, or None if it does not apply."""
 
     def __init__(self, lines: list[str], path: str) -> None:
         name = PurePosixPath(path.lower())
@@ -125,8 +125,8 @@ class _Scanner:
             return end
         if kind.endswith("module"):
             self._module = "" if argument == "None" else argument
-        if end := self._term(number) or self._table(number):
-            return end
+        if after := self._term(number) or self._table(number):
+            return after
         is_literal = kind in _LITERAL or (not kind and line.endswith("::\n"))
         return self._write(number, self._block_end(number) if is_literal else number + 1)
 

@@ -107,7 +107,7 @@ class Index:
         return self.writer.write(map(Entry, documents), progress=progress, total=total).documents
 
     def sync(self, path: str | os.PathLike[str], **options: Any) -> "SyncReport":
-        """Mirror a folder. The options are `name`, `include`, `exclude`, `metadata`, `dry_run` and `progress`."""
+        """Mirror a folder. docs/files.md describes the options."""
         from .ingest.sync import sync_folder
 
         return sync_folder(self._whole("sync").writer, path, **options)

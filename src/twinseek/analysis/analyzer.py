@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 from ..errors import InvalidInput
 from ..passages import Passage
 from .stopwords import STOP_WORDS
-from .words import Piece, Role, has_digit, squash, units
+from .words import Piece, Role, fold, has_digit, squash, units
 
 ANALYZER_VERSION = 1
 
@@ -51,7 +51,7 @@ class Analyzer:
     """Turns the text of one language into tokens. Get one from `analyzer_for`."""
 
     def __init__(self, language: str) -> None:
-        self.stop_words = STOP_WORDS.get(language, frozenset())
+        self.stop_words = frozenset(fold(STOP_WORDS.get(language, "")).split())
         try:
             self.stem: Callable[[str], str] = Stemmer.Stemmer(
                 {"nb": "no", "nn": "no"}.get(language, language), 0

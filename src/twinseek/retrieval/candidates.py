@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .features import Evidence
 from .protocol import Spread
+
+if TYPE_CHECKING:
+    from .features import Evidence
 
 SPARSE, DENSE = "sparse", "dense"
 
@@ -30,7 +32,7 @@ class Candidates:
     complete: bool = True  # whether a deeper search would find no more
     tiers: np.ndarray | None = None  # for a query that is an identifier or a name: how exactly each holds it
     crowded_tier: int = 0  # more passages of this tier may exist than were found
-    evidence: Evidence | None = field(default=None, repr=False)
+    evidence: "Evidence | None" = field(default=None, repr=False)
     places: np.ndarray | None = None  # where each candidate stands in `evidence`
 
     def __len__(self) -> int:

@@ -17,9 +17,10 @@ WEIGHTS = {
     "heading": 0.02,  # the same, of its heading
     "pairs": 0.07,  # the share of word pairs in its BM25
     "length": 0.04,  # gives back some of what BM25 takes from a long passage
-    "lift": 0.95,  # how far similar candidates score above it (Diaz, 2005); at most 1, so that it passes none of them
+    "lift": 0.95,  # how far similar candidates score above it (Diaz, 2005)
     "neighbours": 0.25,  # how much closer to the query its nearest candidates are
 }
+RANGES = {"lift": (0.0, 1.0), "neighbours": (0.0, 0.5)}  # past these, a near-duplicate could pass a better passage
 _OWN = 7  # the features before this one depend on no other candidate
 _OWN_WEIGHTS = np.array(list(WEIGHTS.values())[:_OWN])
 _POOL = 48  # candidates that are compared with each other; 32 lost .001 of mean nDCG@10, and 24 lost .003

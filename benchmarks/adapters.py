@@ -85,11 +85,12 @@ def glue(store, inputs, texts, build_seconds):
 
     channels = []
 
-    def build():
-        channels.append(BM25Retriever.from_texts(texts, k=K))
-        channels.append(FAISS.from_texts(texts, store.embeddings).as_retriever(search_kwargs={"k": K}))
+    def build(texts):
+        dense = FAISS.from_texts(texts, store.embeddings).as_retriever(search_kwargs={"k": K})
+        channels[:] = BM25Retriever.from_texts(texts, k=K), dense
 
-    builds = [build_seconds, seconds(build)]
+    build(texts[:K])  # for its imports
+    builds = [build_seconds, seconds(lambda: build(texts))]
     calls = {
         "TwinseekVectorStore": store.as_retriever(search_kwargs={"k": K}).invoke,
         "BM25Retriever + FAISS": EnsembleRetriever(retrievers=channels).invoke,

@@ -60,11 +60,13 @@ def command(location: str, question: str, as_json: bool, **options: Any) -> None
 
 
 def _show(answer: "Answer") -> None:
+    piece = None
     try:
         for piece in answer:
             click.echo(plain(piece.replace("\r", "")), nl=False)  # a line's ending may fall in two pieces
     finally:
-        click.echo()
+        if piece is not None:
+            click.echo()
     click.echo()
     if not answer.cited:
         note("The answer cites none of its sources, which were:")

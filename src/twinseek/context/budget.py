@@ -1,10 +1,10 @@
 """Fitting pieces of passages into a number of tokens, under any way of counting them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from numbers import Real
 
 from ..errors import InvalidInput
-from .excerpts import best_part
+from .excerpts import Weigh, best_part
 from .sources import SEPARATOR, Piece, render, runs_of
 
 _SHORTEST_PART = 40  # characters; only the first piece may be cut shorter
@@ -24,7 +24,7 @@ class Budget:
         """Add the piece if it fits as it is."""
         return self._take(piece, self._cost(piece), self.room)
 
-    def add_best_part(self, piece: Piece, weigh: Callable[[Sequence[str]], Sequence[float]], share: float) -> bool:
+    def add_best_part(self, piece: Piece, weigh: Weigh, share: float) -> bool:
         """Add the piece if it fits, or else cut it to its best part within this share of the room."""
         if self._take(piece, cost := self._cost(piece), self.room):
             return True

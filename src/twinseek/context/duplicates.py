@@ -6,8 +6,9 @@ import numpy as np
 
 from ..analysis.words import has_digit
 from ..jit import kernel
-from .excerpts import QueryTerms, Span, sentences, trimmed
+from .excerpts import sentences, trimmed
 from .sources import Piece
+from .terms import QueryTerms, Span
 
 RESEMBLANCE = 0.65  # the Jaccard index of two texts' shingles when one word in twelve differs
 _BIN_BITS = 7
@@ -22,6 +23,7 @@ _NUMBERS = frozenset(
 _OPENING = re.compile(r"\A\s*(?:\S+ ){0,2}?\S*(?:[.:)\]]\s|\n)")
 _CLOSING = re.compile(r"(?:(?<=[.!?])\s+|\n\s*|\s(?=[(\[]))(?:\S+ ){0,2}\S+\s*\Z")
 _LONGEST_MARK = 80
+_MOST_CHANGES = 64  # sentences; with more, a text counts as one of its own
 
 
 class Seen:
@@ -52,36 +54,42 @@ def resemblances(pieces: list[Piece]) -> np.ndarray:
 
 
 def news(piece: Piece, twin: Piece, terms: QueryTerms) -> Span | None:
-    """The sentences in which a piece changes a number, a name or a negation, or adds a term of the query."""
+    """The span of the sentences in which a piece differs from its twin in substance, if there are any."""
     text, heading, other = piece.text, piece.passage.heading, twin.passage.heading
-    if heading != other and terms.held(heading) - terms.held(twin.passage.content):
+    if heading != other and (held := terms.held(heading) - terms.held(other)) and held - terms.held(twin.text):
         return 0, len(text)
-    if text == twin.text:
+    if text == twin.text or text.split() == twin.text.split():
         return None
-    theirs = {twin.text[start:end].strip() for start, end in sentences(twin.text, 0, len(twin.text))}
-    changed = [span for span in sentences(text, *_unmarked(text, terms)) if text[slice(*span)].strip() not in theirs]
-    if not changed:
-        return None
-    replaced = [sentence for sentence in theirs if sentence not in text]
-    telling = [span for span in changed if _tells(text[slice(*span)], replaced, twin.text, terms)]
-    if not telling:
-        return None
-    if heading != other and _tells(heading, [other], other, terms):  # another product or version: its text is its own
+    ours = {text[start:end].strip(): (start, end) for start, end in sentences(text, *_unmarked(text, terms))}
+    theirs = dict.fromkeys(twin.text[start:end].strip() for start, end in sentences(twin.text, 0, len(twin.text)))
+    changed = [sentence for sentence in ours if sentence not in theirs]
+    if len(changed) > _MOST_CHANGES:
         return 0, len(text)
+    replaced = [set(_words(sentence.lower())) for sentence in theirs if changed and sentence not in ours]
+    if not (telling := sorted(ours[sentence] for sentence in changed if _tells(sentence, replaced, terms))):
+        return None
+    if heading != other and _tells(heading, [set(_words(other.lower()))], terms):
+        return 0, len(text)  # of another product or version, so the shared sentences are its own too
     return trimmed(text, telling[0][0], telling[-1][1])
 
 
-def _tells(sentence: str, replaced: list[str], whole: str, terms: QueryTerms) -> bool:
-    """Whether a sentence differs in substance from the one that it replaces in the twin's `whole` text."""
+def _tells(sentence: str, replaced: list[set[str]], terms: QueryTerms) -> bool:
+    """Whether a sentence changes a number, a name or a negation, or says something else on the query's subject."""
     words = _words(sentence)
     folded = set(map(str.lower, words))
-    former = max((set(_words(old.lower())) for old in replaced), key=lambda old: len(old & folded), default=set())
-    new = [word for word in words if word.lower() not in former]
-    if _NEGATIONS & (folded ^ former) or any(has_digit(word) or word.lower() in _NUMBERS for word in new):
+    former = max(replaced, key=lambda old: len(old & folded), default=set())
+    if not (revised := 2 * len(former & folded) >= len(folded)):
+        former = set()
+    if _NEGATIONS & (folded ^ former):
         return True
-    if any(word[0].isupper() and word is not words[0] for word in new):
+    new = [word for word in words if word.lower() not in former and word.lower() not in terms.stop_words]
+    if any(has_digit(word) or word.lower() in _NUMBERS for word in new):
         return True
-    return bool((held := terms.held(" ".join(new))) and held - terms.held(whole))
+    if any(word[0].isupper() and (revised or word is not words[0]) for word in new):
+        return True
+    if terms.stop_words and sentence[:1].isascii():  # in other languages, any word may be a negation
+        return bool(terms.held(sentence if new and former - folded - terms.stop_words else " ".join(new)))
+    return folded != former and bool(terms.held(sentence))
 
 
 def _words(text: str) -> list[str]:

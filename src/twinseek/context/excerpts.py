@@ -3,30 +3,15 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from ..analysis.analyzer import FLAG_BITS
-from ..retrieval.search import Search
+from .terms import Span
 
-Span = tuple[int, int]
+Weigh = Callable[[str, Sequence[Span]], Sequence[float]]  # how much each span of a text says on the query
 
-_BREAK = re.compile(r"""[.!?…।؟\n。！？](?:(?<=\n)\s*|(?<=[。！？])[」』”]?\s*|[)\]"'”’»]?\s+(?![a-z]))""")
+# A line that starts with a word in lower case goes on with the sentence before it.
+_BREAK = re.compile(
+    r"""[.!?…।؟\n。！？](?:(?<=\n)(?![a-z]+[ ,.])\s*|(?<=[。！？])[」』”]?\s*|[)\]"'”’»]?\s+(?![a-z]))"""
+)
 _WELL_FILLED = 0.7  # below this share of its room, an excerpt goes on into the next sentence
-
-
-class QueryTerms:
-    """Finds a query's terms in any text."""
-
-    def __init__(self, search: Search) -> None:
-        self.analyzer = search.analyzer
-        self._weights = dict(zip(search.words.ids.tolist(), search.words.weights.tolist(), strict=True))
-        self._tokens = {term << FLAG_BITS | flags for term in self._weights for flags in range(1 << FLAG_BITS)}
-
-    def held(self, text: str) -> set[int]:
-        tokens = memoryview(self.analyzer.tokens(text)).cast("q")
-        return {token >> FLAG_BITS for token in self._tokens.intersection(tokens)}
-
-    def weigh(self, texts: Sequence[str]) -> list[float]:
-        """The summed weights of the distinct terms that each text holds."""
-        return [sum([self._weights[term] for term in self.held(text)]) for text in texts]
 
 
 def sentences(text: str, start: int, end: int) -> list[Span]:
@@ -35,11 +20,13 @@ def sentences(text: str, start: int, end: int) -> list[Span]:
     return list(zip(cuts, cuts[1:] if cuts[-1] == end else [*cuts[1:], end], strict=False))
 
 
-def best_part(text: str, within: Span, length: int, weigh: Callable[[Sequence[str]], Sequence[float]]) -> Span:
+def best_part(text: str, within: Span, length: int, weigh: Weigh) -> Span:
     """At most `length` characters: the weightiest sentence, and as much around it as fits."""
-    units = [unit for span in sentences(text, *within) for unit in _at_most(length, text, *span)]
-    weights = weigh([text[start:end] for start, end in units])
-    first = last = max(range(len(units)), key=weights.__getitem__)
+    units: list[Span] = []
+    for start, end in sentences(text, *within):
+        units += [(start, end)] if end - start <= length else _runs_of_words(text, start, end, length)
+    weights = weigh(text, units)
+    first = last = weights.index(max(weights))
     while True:
         before = first > 0 and units[last][1] - units[first - 1][0] <= length
         after = last + 1 < len(units) and units[last + 1][1] - units[first][0] <= length
@@ -62,13 +49,12 @@ def trimmed(text: str, start: int, end: int) -> Span:
     return start + len(part) - len(part.lstrip()), start + len(part)
 
 
-def _at_most(length: int, text: str, start: int, end: int) -> Iterator[Span]:
-    """A sentence whole if it fits, and otherwise in short runs of words."""
-    if end - start > length:
-        step = max(length // 4, 1)
-        while end - start > step:
-            cut = text.find(" ", start + step - 1, min(start + length, end)) + 1 or start + step
-            yield start, cut
-            start = cut
+def _runs_of_words(text: str, start: int, end: int, length: int) -> Iterator[Span]:
+    """A sentence that is longer than `length`, in parts of about a third of that."""
+    step = max(length // 3, 1)
+    while end - start > step:
+        cut = text.find(" ", start + step - 1, min(start + length, end)) + 1 or start + step
+        yield start, cut
+        start = cut
     if start < end:
         yield start, end

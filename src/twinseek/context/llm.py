@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ..errors import InvalidInput, ModelError
-from ..models.endpoint import api_key, public_url
+from ..models.endpoint import api_key, openai_url, public_url
 from ..models.once import Once
 from ..models.protocols import clean_texts
 
@@ -16,6 +16,7 @@ Chat = Callable[[Messages], Iterator[str]]
 
 TIMEOUT = 120.0
 _CONNECT_TIMEOUT = 10.0
+_NO_KEY = "none"  # given no key at all, the client would send $OPENAI_API_KEY to any address
 
 
 class OpenAIChat:
@@ -68,14 +69,14 @@ class OpenAIChat:
                     if delta := choice.delta:
                         refusal += delta.refusal or ""
                         if delta.content:
-                            yield delta.content
+                            yield "" + delta.content  # the client does not check that this is text
         if refusal or ending == "content_filter":
             raise ModelError(f"{self.name} refused to answer: {self._quoted(refusal or 'its content filter objects')}")
         if ending == "length":
             raise ModelError(
                 f"{self.name} cut the answer at a token limit; raise the model's limit, or give it less context"
             )
-        if ending is None:
+        if ending in (None, "abort", "error"):
             fault = "broke off before the answer's end; ask again" if streams else "sent no chat stream; check the URL"
             raise ModelError(f"{self.name} {fault}")
 
@@ -83,17 +84,26 @@ class OpenAIChat:
         import openai
 
         base, _, query = self._url.partition("?")
-        # The client adds these from the environment to every request, though they belong to OpenAI's address.
-        private = ["OpenAI-Organization", "OpenAI-Project"] if self._key != os.getenv("OPENAI_API_KEY", "") else []
         return openai.OpenAI(
             base_url=base.rstrip("/").removesuffix("/chat/completions"),
-            api_key=self._key or "none",  # without one, the client would send $OPENAI_API_KEY to this address
-            default_headers=dict.fromkeys(private, openai.omit),  # type: ignore[arg-type]
+            api_key=self._key or _NO_KEY,
+            default_headers=self._own_headers(),
             default_query=dict(parse_qsl(query)),
             timeout=openai.Timeout(self._timeout, connect=min(self._timeout, _CONNECT_TIMEOUT)),
             max_retries=self._retries,
             http_client=openai.DefaultHttpxClient(follow_redirects=False),  # documents go to the named address only
         )
+
+    def _own_headers(self) -> dict[str, Any]:
+        """The client takes an organisation, a project and more headers from the environment. They are for one address."""
+        from openai import omit
+
+        if urlsplit(self.name)[:2] == urlsplit(public_url(openai_url()))[:2]:
+            return {}
+        custom = [line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+        withheld = [name for name in custom if name.lower() not in ("", "authorization")]
+        headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *withheld], omit)
+        return headers | {"Authorization": f"Bearer {self._key or _NO_KEY}"}
 
     def _only_model(self) -> str:
         names = [model.id for model in self._client().models.list().data]

@@ -21,9 +21,9 @@ from ..retrieval.searcher import Searcher
 from .budget import Budget
 from .diversity import POOL, diversified
 from .duplicates import Seen, news, resemblances
-from .excerpts import QueryTerms
 from .relevance import off_topic
 from .sources import Piece, Source, source
+from .terms import QueryTerms, Span
 
 MAX_TOKENS = 1500
 SECTION = "section"
@@ -155,14 +155,14 @@ class _Packer:
             piece.start, piece.end = span
         return True
 
-    def _weigh(self, sentences: Sequence[str]) -> Sequence[float]:
+    def _weigh(self, text: str, spans: Sequence[Span]) -> Sequence[float]:
         """By the query's terms. A best passage that shares none was found by its meaning, so the model decides."""
-        weights, search = self._terms.weigh(sentences), self._search
+        weights, search = self._terms.weigh(text, spans), self._search
         if any(weights) or self._budget.pieces or search.vector is None or search.options.vector is not None:
             return weights
-        size = -(-len(sentences) // _MOST_SENTENCES)
-        groups = ["".join(sentences[at : at + size]) for at in range(0, len(sentences), size)]
-        return (self._model.embed_documents(groups) @ search.vector).repeat(size)[: len(sentences)].tolist()
+        size = -(-len(spans) // _MOST_SENTENCES)
+        groups = [text[spans[at][0] : spans[at : at + size][-1][1]] for at in range(0, len(spans), size)]
+        return (self._model.embed_documents(groups) @ search.vector).repeat(size)[: len(spans)].tolist()
 
     def _add_neighbours(self, hit: Piece) -> None:
         """Each side grows in turn, until a passage does not fit."""

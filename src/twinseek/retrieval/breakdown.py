@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ..analysis.query import Query
 from .auto import Auto
 from .candidates import SPARSE
-from .fusion import RRF, Fusion, HoldersFirst, Parts, Weighted
+from .fusion import RRF, Fusion, Parts, Weighted
 from .hits import Hit
 from .hybrid import Block
 from .search import Ranked, Search
@@ -68,8 +68,8 @@ def term_names(query: Query) -> list[str]:
 
 def _unweighted(fusion: Fusion, block: Block) -> Parts:
     """The parts that the fusion gives when each channel has the weight 1."""
-    if isinstance(fusion, HoldersFirst):
-        fusion = fusion.fusion
+    while inner := getattr(fusion, "fusion", None):  # one that only adds parts to another
+        fusion = inner
     if not isinstance(fusion, Auto | RRF | Weighted):
         return {}
     return replace(fusion, alpha=None, weights=dict.fromkeys(block.candidates.channels, 1.0)).parts(block.candidates)

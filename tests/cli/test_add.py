@@ -73,6 +73,12 @@ def test_vectors_that_the_index_cannot_hold_are_refused(cli, location, arguments
     assert "line 1: the vector has 2 numbers, but those of the index have" in result.stderr
 
 
+def test_a_record_with_nothing_to_search_is_kept_and_reported(cli, location):
+    result = cli("add", location, "--model", "none", input=lines({"id": 1, "text": "a"}, {"id": 2, "body": "b"}))
+    assert "1 record had no text" in result.stderr
+    assert stored(location)[0] == 2
+
+
 def test_bad_input_creates_no_index(cli, tmp_path):
     assert "No such file" in cli("add", tmp_path / "kb", tmp_path / "absent.jsonl", status=1).stderr
     assert "use `sync`" in cli("add", tmp_path / "kb", tmp_path, status=1).stderr

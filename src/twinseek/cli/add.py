@@ -41,6 +41,8 @@ def command(location: str, files: tuple[str, ...], metadata: dict[str, Any], as_
         written = records.write(open_index(location, options, create=True).writer, progress)
     if repeats := records.repeats:
         note(f"{counted(repeats, 'record')} had the id of a later one, which was kept.")
+    if records.blanks:
+        note(f"{counted(records.blanks, 'record')} had no text, title or vector, and will match no search.")
     added = written.documents - repeats
     if as_json:
         echo_json({"documents": added, "passages": written.passages, "embedded": written.embedded})

@@ -25,6 +25,7 @@ class CheckedRecords:
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._batches = 0
+        self.blanks = 0  # records that no search can find
         self._ids = array("q")  # hashes, which take little room
         self._places: dict[int, str] = {}  # of the first record with each size of vector; 0 stands for none
 
@@ -78,6 +79,7 @@ class CheckedRecords:
             if size and (usual := max(self._places, default=0)):
                 raise _wrong_size(place, size, f"{self._places[usual]} has {usual}")
             self._places[size] = place
+        self.blanks += not (size or document.text or document.title)
         self._ids.append(hash(document.id))
         return document
 

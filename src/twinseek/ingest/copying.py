@@ -71,7 +71,7 @@ def copy_index(
     timeout: float = 600,
     progress: Progress = silent,
 ) -> CopyReport:
-    """Make the index at `target` equal to the source. One that has documents of its own is changed only with `update`."""
+    """Make the index at `target` equal to the source. One with documents of its own is changed only with `update`."""
     with source.snapshot() as snapshot:
         if snapshot.settings.get(COPYING):
             raise InvalidInput(f"{source.location} is itself an unfinished copy; finish that one first")

@@ -20,7 +20,7 @@ def indexed_terms(terms: list[bytes]) -> list[bytes]:
 
 
 class Statement:
-    """The parameters of a statement that is being written. `holders` gives the passages with all of a phrase's words."""
+    """The parameters of a statement that is being written. `holders` gives the passages with a phrase's words."""
 
     def __init__(self, holders: Callable[[Phrase], np.ndarray] | None = None) -> None:
         self.parameters: list[Any] = []

@@ -23,7 +23,7 @@ def indexed(vector: str, dimensions: int) -> str:
 
 
 def build_if_missing(session: Session, passages: int, dimensions: int) -> None:
-    """Readers go on meanwhile. Only the tables' owner may do it, so another role leaves it to the owner's next write."""
+    """Readers go on meanwhile. Only the tables' owner may, so another role leaves it to the owner's next write."""
     [(due, memory, buffers)] = session.run(
         """SELECT to_regclass($1) IS NULL AND pg_has_role(relowner, 'USAGE'),
             pg_size_bytes(current_setting('maintenance_work_mem')), pg_size_bytes(current_setting('shared_buffers'))

@@ -34,7 +34,7 @@ def bm25(keywords: Keywords, postings: Sequence[np.ndarray]) -> tuple[np.ndarray
 
 
 class ByTerms:
-    """Sends the best scores to the server, which applies the filter and settles ties. If too few pass, it sends more."""
+    """Sends the best scores to the server, which applies the filter and settles ties. If too few pass, sends more."""
 
     def __init__(self, numbers: np.ndarray, scores: np.ndarray, n: int, condition: Condition | None) -> None:
         self._numbers, self._scores, self._n, self._condition = numbers, scores, n, condition

@@ -7,5 +7,5 @@ from xxhash import xxh3_128_hexdigest
 
 
 def scratch_folder(location: str) -> Path:
-    """A `Store.scratch` for a location without secrets. It is the same in every process, so a retry finds its vectors."""
+    """A `Store.scratch` for a location without secrets. Every process gets the same, so a retry finds its vectors."""
     return user_cache_path("twinseek") / "staging" / xxh3_128_hexdigest(location.encode())

@@ -64,10 +64,10 @@ def test_a_few_labels_leave_an_earlier_tuning(index, world, count):
 
 def test_precedents_teach_words_that_no_document_holds(every_store, index, world):
     labels, new = jargon(world, 50), jargon(world, 20, 50)
-    right, plain = first_right(index, new), searched(index, new, fusion="auto")
+    right, plain = first_right(index, new), searched(index, new, fusion="auto", depth=100)
     assert "50 queries remembered" in " ".join(str(index.tune(labels, rerank=False)).split())
     assert first_right(index, new) > right + 0.3
-    assert searched(index, new, fusion="auto") == plain
+    assert searched(index, new, fusion="auto", depth=100) == plain
     evaluation = index.evaluate(new, rerank=False)
     assert evaluation.rankings["tuned"] == searched(index, new)
     assert evaluation.compare("tuned", "auto").is_gain
@@ -141,7 +141,9 @@ def test_fitting_leaves_the_prior_as_fast_as_the_evidence_grows():
         features = random.normal(size=(20, 3)) * [1, 10, 0]
         return Example(features, np.eye(20)[np.argmax(features @ truth + random.gumbel(size=20))])
 
-    few, many = (fit([example() for _ in range(count)], prior) for count in (10, 3_000))
+    examples, wide = [example() for _ in range(3_000)], np.array([[-9.0, 9.0]] * 3)
+    few, many = fit(examples[:10], prior, wide), fit(examples, prior, wide)
+    assert fit(examples, prior, np.array([[-9, 9], [0, 0.01], [-9, 9]]))[1] == 0.01
     assert 0 < few[1] / few[0] < 0.06
     assert many[1] / many[0] == pytest.approx(0.1, rel=0.1)
     assert few[2] == many[2] == 0.7

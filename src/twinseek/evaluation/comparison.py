@@ -12,7 +12,7 @@ from ..retrieval.auto import Auto
 from ..retrieval.candidates import DENSE, SPARSE
 from ..retrieval.fusion import RRF, Fusion, Weighted
 from ..retrieval.methods import METHODS
-from ..retrieval.options import RERANK_WEIGHT
+from ..retrieval.options import DEPTH, RERANK_WEIGHT
 from ..retrieval.searcher import Searcher
 from .choices import KEYWORDS, VECTORS, Choice, System, asked_for
 from .experiment import Experiment
@@ -97,7 +97,7 @@ def _systems(experiment: Experiment, fusions: Mapping[str, Fusion]) -> tuple[str
         if not isinstance(name, str) or name in (*systems, "tuned", RERANKED, RERANKER_ALONE):
             raise InvalidInput(f"{name!r:.60} cannot name a fusion; give a string that no other system has")
         systems[name] = asked_for(fusion)
-    return default, systems
+    return default, {name: replace(system, depth=tuned.get("depth", DEPTH)) for name, system in systems.items()}
 
 
 def _sweeps() -> list[Sweep]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-PULL = 30.0
-_SCALE_PULL = 0.1
+PULL = 100.0  # of 10, 30 and 100 the best on eight English sets with granite, by .001 of mean nDCG@10
+_SCALE_PULL, _LEAST_SCALE = 0.1, 0.1
 _STEPS, _CLOSE = 50, 1e-4
 
 
@@ -17,10 +17,10 @@ class Example(NamedTuple):
     grades: np.ndarray
 
 
-def fit(examples: Sequence[Example], prior: np.ndarray, pull: float = PULL) -> np.ndarray:
+def fit(examples: Sequence[Example], prior: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """The weights that minimise the softmax loss (Cao et al., 2007) plus a pull towards a multiple of `prior`.
 
-    They come back on the scale of `prior`. The pull weighs less as the examples grow in number.
+    They come back on the scale of `prior`, each within its row of `bounds`. The pull weighs less as examples add up.
     """
     if not examples:
         return prior
@@ -28,11 +28,16 @@ def fit(examples: Sequence[Example], prior: np.ndarray, pull: float = PULL) -> n
     features = np.concatenate([example.features - example.features.mean(axis=0) for example in examples])
     targets = np.concatenate([example.grades / example.grades.sum() for example in examples])
     spread = features.std(axis=0)
-    spread[spread < 1e-9] = np.inf  # a feature that never varies keeps its weight
-    columns = np.column_stack([features @ prior, features / spread])
-    pulls = np.array([_SCALE_PULL, *[pull] * len(prior)])
-    scale, *shifts = _minimise(columns, targets, starts, pulls)
-    return prior + np.array(shifts) / spread / max(scale, 0.1)
+    weights, free = prior.astype(float), spread > 1e-9  # a feature that never varies keeps its weight
+    while True:
+        columns = np.column_stack([features @ weights, features[:, free] / spread[free]])
+        scale, *shifts = _minimise(columns, targets, starts, np.array([_SCALE_PULL, *[PULL] * free.sum()]))
+        fitted = weights.copy()
+        fitted[free] += np.array(shifts) / spread[free] / max(scale, _LEAST_SCALE)
+        bounded = fitted.clip(*bounds.T)
+        if not (strayed := free & (bounded != fitted)).any():
+            return fitted
+        weights[strayed], free[strayed] = bounded[strayed], False  # and the others are fitted again
 
 
 def _minimise(columns: np.ndarray, targets: np.ndarray, starts: np.ndarray, pulls: np.ndarray) -> np.ndarray:

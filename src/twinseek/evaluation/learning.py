@@ -9,10 +9,11 @@ import orjson
 
 from ..analysis.analyzer import Analyzer
 from ..retrieval.auto import Auto, features
+from ..retrieval.features import WEIGHTS
 from ..retrieval.fusion import HoldersFirst
 from ..retrieval.hybrid import fuse
 from ..retrieval.options import DEPTH
-from ..retrieval.precedents import Precedents
+from ..retrieval.precedents import PRECEDENTS, Precedents
 from .choices import Choice
 from .experiment import Experiment
 from .fitting import Example, fit
@@ -21,6 +22,11 @@ from .trial import Trial
 
 PRECEDENT_BYTES = 256_000  # every search reads the settings that hold them
 _DOCUMENTS = 50  # of each query: the rest hardly ever reach the top
+_BOUNDS = {
+    "lift": (0.0, 1.0),  # above these, a near-duplicate passes the hit that lifts it
+    "neighbours": (0.0, 0.5),
+    PRECEDENTS: (0.0, np.inf),  # below 0, a judged answer would sink when its own query is asked
+}
 
 
 class Lesson(NamedTuple):
@@ -44,16 +50,15 @@ def learn_fusions(experiment: Experiment, subsets: Sequence[np.ndarray], remembe
 
 
 def _learn(lessons: list[Lesson], remembered: dict[str, list[str]], analyzer: Analyzer) -> Choice:
-    prior = Auto().weights_for({name: None for lesson in lessons for name in lesson.features})
-    precedents, examples = Precedents(remembered, 0.0, analyzer), []
-    for text, ids, values, grades in lessons:
-        columns = [values.get(name, np.zeros(len(ids))) for name in prior]
-        examples.append(Example(np.column_stack([*columns, precedents.votes(text, ids, as_new=True)]), grades))
-    *weights, vote = (float(f"{weight:.4g}") for weight in fit(examples, np.array([*prior.values(), 0.0])))
-    if vote < 0:  # it would bury a judged answer when its own query is asked
-        return _learn(lessons, {}, analyzer)
+    precedents = Precedents(remembered, 0.0, analyzer)
+    examples = [
+        Example(np.column_stack([*map(values.__getitem__, WEIGHTS), precedents.votes(text, ids, as_new=True)]), grades)
+        for text, ids, values, grades in lessons
+    ]
+    bounds = np.array([_BOUNDS.get(name, (-np.inf, np.inf)) for name in (*WEIGHTS, PRECEDENTS)])
+    *weights, vote = (float(f"{weight:.4g}") for weight in fit(examples, np.array([*WEIGHTS.values(), 0.0]), bounds))
     precedents.weight = vote
-    return Choice(Auto(weights=dict(zip(prior, weights, strict=True))), precedents if vote else None)
+    return Choice(Auto(weights=dict(zip(WEIGHTS, weights, strict=True))), precedents if vote else None)
 
 
 def _remembered(queries: list[JudgedQuery], missing: set[str]) -> dict[str, list[str]]:
@@ -68,7 +73,7 @@ def _remembered(queries: list[JudgedQuery], missing: set[str]) -> dict[str, list
 
 def _lesson(trial: Trial) -> Lesson | None:
     """None if no weights could change how this query scores."""
-    if not len(candidates := trial.candidates(DEPTH)):
+    if (candidates := trial.candidates(DEPTH)).evidence is None:
         return None
     order = fuse(candidates, HoldersFirst(Auto())).order
     best: dict[str, int] = {}

@@ -74,6 +74,7 @@ def test_without_a_key_only_loopback_is_served(index):
     """The test client calls the app in this process, and opens no socket."""
     client = TestClient(create_app(index), "http://192.0.2.1", headers={"Host": "localhost"})
     assert "loopback" in refusal(client.get("/info"), 403)
+    assert client.get("/health", headers={"Host": "192.0.2.1"}).status_code == 200
 
 
 def test_it_can_be_mounted_in_another_app(run, index):

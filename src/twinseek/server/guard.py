@@ -18,18 +18,19 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             headers, path = dict(scope["headers"]), scope["path"].removeprefix(scope.get("root_path", ""))
+            address = _address(scope)
             try:
-                self._check_site(headers)
+                self._check_site(headers, address)
                 if path != "/health" and not pages.is_static(path):
-                    self._authorize(scope, headers)
+                    self._authorize(scope, headers, address)
                 receive = self._limited(receive, headers, path)
             except Refusal as refusal:
                 return await respond(scope, refusal)(scope, receive, send)
         await self._app(scope, receive, send)
 
-    def _check_site(self, headers: dict[bytes, bytes]) -> None:
+    def _check_site(self, headers: dict[bytes, bytes], address: str) -> None:
         host = headers.get(b"host", b"").decode("latin-1").lower()
-        if not self._hosts.accepts(host):
+        if not self._hosts.accepts(host, address):
             raise Refusal(
                 403, f"this server does not answer as {host!r:.100}; start it with --allow-host and that name"
             )
@@ -42,8 +43,8 @@ class Guard:
         if foreign:
             raise Refusal(403, "another site's page may not use this server; call it from that site's back end")
 
-    def _authorize(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
-        if not self._keys and _came_from_outside(scope):
+    def _authorize(self, scope: Scope, headers: dict[bytes, bytes], address: str) -> None:
+        if not self._keys and address and not is_loopback(address):
             raise Refusal(403, "without an API key this server answers on loopback only; give it one")
         scope[VIEW] = self._keys.view(headers.get(b"authorization", b""))
         if scope[VIEW] is None:
@@ -74,10 +75,10 @@ class Guard:
         return counting
 
 
-def _came_from_outside(scope: Scope) -> bool:
-    """Whether the connection was made to an IP address other than loopback. A Unix socket has no port."""
+def _address(scope: Scope) -> str:
+    """The IP address to which the connection was made; empty for a Unix socket or a client in this process."""
     address, port = scope.get("server") or ("", None)
-    return port is not None and (address[:1].isdigit() or ":" in address) and not is_loopback(address)
+    return address if port is not None and (address[:1].isdigit() or ":" in address) else ""
 
 
 def _too_large(limit: int) -> Refusal:

@@ -27,9 +27,10 @@ class Hosts:
             wrong = next(host for host in self._authorities if _name(host) is None)
             raise InvalidInput(f"{wrong!r} is not a host; give a name such as search.example.com, without http://")
 
-    def accepts(self, host: str) -> bool:
+    def accepts(self, host: str, address: str) -> bool:
+        """`address` is the one at which the request arrived: a load balancer's probe has no other name for it."""
         name = _name(host)
-        return name is not None and (self._any or name in self._names or is_loopback(name))
+        return name is not None and (self._any or is_loopback(name) or name in self._names or name == address)
 
     def is_own(self, origin: str, host: str) -> bool:
         """Whether a page is this server's. A proxy may have replaced the host that the browser sent."""

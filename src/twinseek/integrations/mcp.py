@@ -9,6 +9,9 @@ import orjson
 
 from ..errors import MissingExtra, TwinseekError
 from ..index import Index
+from ..retrieval.auto import Auto
+from ..retrieval.methods import choose_fusion
+from ..retrieval.options import Options
 from .passages import search_options
 
 try:
@@ -51,8 +54,8 @@ def create_server(index: Index, description: str = "", **options: Any) -> MCPSer
     """
     options = search_options(options)
     scope = options.pop("where")
-    without_models: dict[str, Any] = options | {"rerank": None}
-    index.search("", 0, **without_models)  # so that a bad option shows now
+    checked = Options(**options)  # now, but not by a search: a client would time out while kernels compile
+    choose_fusion(checked.fusion, checked.alpha, Auto())
     tools = _Tools(index if scope is None else index.scoped(scope), options)
     return MCPServer(
         "twinseek",

@@ -1,6 +1,6 @@
 """Contexts on labelled sets: which questions get one, what they hold, how full they are, and what packing costs.
 
-python -m benchmarks.context DATA [--model NAME] [--only topics evidence duplicates time]
+python -m benchmarks.context DATA [--model NAME] [--only topics evidence duplicates counter time]
 """
 
 import argparse
@@ -127,6 +127,16 @@ def duplicates(sets, model, count):
     print_table(f"The same with {COPIES} near-copies of each document, %", with_mean(rows))
 
 
+def counter(sets, model, count):
+    tokens, rows = load_embedder(model).count_tokens, []
+    for labelled in sets:
+        with labelled.index(model) as index:
+            contexts = [index.context(query, min_similarity=0) for query in some(labelled, count // 8).values()]
+        shares = [100 * tokens([context.text])[0] / context.tokens for context in contexts]
+        rows.append({"set": labelled.name, "median": median(shares), "most": max(shares)})
+    print_table("The model's own tokens in a context, as % of the default count", rows)
+
+
 def time(sets, model, count):
     """Each query is new to the model, whose cache would otherwise answer."""
     embedder, rows = load_embedder(model), []
@@ -149,7 +159,7 @@ def time(sets, model, count):
 
 
 def main():
-    parts = {part.__name__: part for part in (topics, evidence, duplicates, time)}
+    parts = {part.__name__: part for part in (topics, evidence, duplicates, counter, time)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", help="a folder of labelled sets in BEIR's layout")
     parser.add_argument("--model", default=GRANITE)

@@ -72,7 +72,7 @@ class Budget:
         id, position = piece.stored[:2]
         before, after = self.pieces.get((id, position - 1)), self.pieces.get((id, position + 1))
         if (before and before.runs_into(piece)) or (after and piece.runs_into(after)):
-            text = piece.text[piece.start : piece.end] + " …" * (piece.end - piece.start < len(piece.text))
+            text = piece.text[piece.start : piece.end] + " …" * piece.partial
         else:
             text = render(len(self.pieces) + 1, [piece])
         return self._price(SEPARATOR + text) + self._margin

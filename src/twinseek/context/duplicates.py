@@ -31,16 +31,20 @@ class Seen:
 
     def __init__(self) -> None:
         self._pieces: list[Piece] = []
+        self._sketched: Piece | None = None  # the one whose sketch is in the first free row
         self._sketches = np.empty((32, 1 << _BIN_BITS), np.uint32)
 
     def twin(self, piece: Piece) -> Piece | None:
         """The piece that most resembles this one, if any nearly repeats it."""
+        self._sketched = piece
         at = _closest(_bytes(piece), self._sketches, len(self._pieces))
         return self._pieces[at] if at >= 0 else None
 
     def keep(self, piece: Piece) -> None:
-        """Remember the piece that `twin` was last asked about, whose sketch is in place."""
+        if piece is not self._sketched:
+            _sketch(_bytes(piece), self._sketches[len(self._pieces)])
         self._pieces.append(piece)
+        self._sketched = None
         if len(self._pieces) == len(self._sketches):
             self._sketches = np.concatenate([self._sketches, self._sketches])
 
@@ -50,7 +54,7 @@ def resemblances(pieces: list[Piece]) -> np.ndarray:
     sketches = np.empty((len(pieces), 1 << _BIN_BITS), np.uint32)
     for piece, sketch in zip(pieces, sketches, strict=True):
         _sketch(_bytes(piece), sketch)
-    return np.array([[_resemblance(one, other) for other in sketches] for one in sketches])
+    return _all_pairs(sketches)
 
 
 def news(piece: Piece, twin: Piece, terms: QueryTerms) -> Span | None:
@@ -87,7 +91,7 @@ def _tells(sentence: str, replaced: list[set[str]], terms: QueryTerms) -> bool:
         return True
     if any(word[0].isupper() and (revised or word is not words[0]) for word in new):
         return True
-    if terms.stop_words and sentence[:1].isascii():  # in other languages, any word may be a negation
+    if terms.language == "en" and sentence[:1].isascii():  # in other languages, any word may be a negation
         return bool(terms.held(sentence if new and former - folded - terms.stop_words else " ".join(new)))
     return folded != former and bool(terms.held(sentence))
 
@@ -133,6 +137,14 @@ def _resemblance(one: np.ndarray, other: np.ndarray) -> float:
         equal += one[cell] == other[cell]
         empty += (one[cell] & other[cell]) == _EMPTY
     return (equal - empty) / (len(one) - empty)
+
+
+@kernel
+def _all_pairs(sketches: np.ndarray) -> np.ndarray:
+    pairs = np.empty((len(sketches), len(sketches)))
+    for one, other in np.ndindex(pairs.shape):
+        pairs[one, other] = _resemblance(sketches[one], sketches[other])
+    return pairs
 
 
 @kernel

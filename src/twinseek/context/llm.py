@@ -95,7 +95,7 @@ class OpenAIChat:
         )
 
     def _own_headers(self) -> dict[str, Any]:
-        """The client takes an organisation, a project and more headers from the environment. They are for one address."""
+        """Withholds what the client takes from the environment, unless this is the address that it is meant for."""
         from openai import omit
 
         if urlsplit(self.name)[:2] == urlsplit(public_url(openai_url()))[:2]:

@@ -18,6 +18,7 @@ from ..retrieval.fusion import check_number
 from ..retrieval.options import Options, check_count
 from ..retrieval.search import Ranked, Search
 from ..retrieval.searcher import Searcher
+from ..stores.records import StoredPassage
 from .budget import Budget
 from .diversity import POOL, diversified
 from .duplicates import Seen, news, resemblances
@@ -107,18 +108,19 @@ class _Packer:
     def fill(self, ranking: Iterator[Ranked], diversity: float) -> None:
         budget, misses = self._budget, 0
         for piece in self._pieces(ranking, diversity):
-            if piece.stored[:2] not in budget.pieces:
+            if piece.stored[:2] not in budget.pieces:  # else it came as a neighbour
                 if not self._is_new(piece):
                     continue
                 share = 0.5 if budget.pieces and budget.room >= _HALVED_ROOM else 1.0
                 if not budget.add_best_part(piece, self._weigh, share):
-                    if (misses := misses + 1) == _MOST_MISSES:
+                    misses += 1
+                    if misses == _MOST_MISSES:
                         return
                     continue
-                if self._seen:
-                    self._seen.keep(piece)
-            if self._widen:
-                self._add_neighbours(piece)
+                self._keep(piece)
+            if self._widen and not piece.partial:
+                for _ in zip_longest(self._widened(piece, 1), self._widened(piece, -1)):  # each side grows in turn
+                    pass
             if budget.room < _LEAST_ROOM:
                 return
             misses = 0
@@ -155,36 +157,43 @@ class _Packer:
             piece.start, piece.end = span
         return True
 
+    def _keep(self, piece: Piece) -> None:
+        if self._seen:
+            self._seen.keep(piece)
+
     def _weigh(self, text: str, spans: Sequence[Span]) -> Sequence[float]:
         """By the query's terms. A best passage that shares none was found by its meaning, so the model decides."""
         weights, search = self._terms.weigh(text, spans), self._search
-        if any(weights) or self._budget.pieces or search.vector is None or search.options.vector is not None:
+        embedded = search.vector is not None and search.options.vector is None
+        if any(weights) or self._budget.pieces or not embedded or len(spans) == 1:
             return weights
         size = -(-len(spans) // _MOST_SENTENCES)
         groups = [text[spans[at][0] : spans[at : at + size][-1][1]] for at in range(0, len(spans), size)]
         return (self._model.embed_documents(groups) @ search.vector).repeat(size)[: len(spans)].tolist()
 
-    def _add_neighbours(self, hit: Piece) -> None:
-        """Each side grows in turn, until a passage does not fit."""
-        sides = self._side(hit, 1), self._side(hit, -1)
-        for _ in zip_longest(*sides):
-            pass
-
-    def _side(self, hit: Piece, step: int) -> Iterator[None]:
-        """Adds a passage at each turn. Filters are on documents, so a hit's neighbours pass them too."""
-        id, position = hit.stored[:2]
-        reach = limits.RESULTS if isinstance(self._widen, str) else self._widen
-        for near in range(1, reach + 1, _PASSAGES_AT_ONCE):
-            ends = position + step * near, position + step * min(near + _PASSAGES_AT_ONCE - 1, reach)
-            if max(ends) < 0 or not len(rows := self._snapshot.rows(id, range(max(min(ends), 0), max(ends) + 1))):
+    def _widened(self, hit: Piece, step: int) -> Iterator[None]:
+        """Adds a passage on one side at each turn, until one is in another section, is a copy, or does not fit."""
+        for stored in self._neighbours(*hit.stored[:2], step):
+            piece = Piece.whole(stored, hit.score)
+            if self._widen == SECTION and piece.section != hit.section:
                 return
-            for stored in self._snapshot.passages(rows)[::step]:
-                piece = Piece.whole(stored, hit.score)
-                if self._widen == SECTION and piece.section != hit.section:
+            if stored[:2] not in self._budget.pieces and piece.passage.text:
+                twin = self._seen and self._seen.twin(piece)
+                copied = twin and twin.stored.id != stored.id and not news(piece, twin, self._terms)
+                if copied or not self._budget.add(piece):
                     return
-                if stored[:2] not in self._budget.pieces and piece.passage.text and not self._budget.add(piece):
-                    return
-                yield
+                self._keep(piece)
+            yield
+
+    def _neighbours(self, id: str, position: int, step: int) -> Iterator[StoredPassage]:
+        """Nearest first. Filters are on documents, so a hit's neighbours pass them too."""
+        reach = limits.RESULTS if isinstance(self._widen, str) else self._widen
+        positions = range(position + step, max(position + step * (reach + 1), -1), step)
+        for at in range(0, len(positions), _PASSAGES_AT_ONCE):
+            batch = positions[at : at + _PASSAGES_AT_ONCE]
+            if not len(rows := self._snapshot.rows(id, range(min(batch), max(batch) + 1))):
+                return
+            yield from self._snapshot.passages(rows)[::step]
 
 
 def _no_hits(search: Search) -> str:

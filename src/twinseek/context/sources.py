@@ -10,7 +10,7 @@ from ..passages import HEADING_SEPARATOR, Citation, Passage
 from ..stores.records import StoredPassage
 
 SEPARATOR = "\n\n"
-_LIKE_A_LABEL = re.compile(r"^([^\S\n]*)(?=\[\d+\])", re.MULTILINE)
+_LIKE_A_LABEL = re.compile(r"(?<![^\n\r\v\f\x85\u2028\u2029])([ \t\xa0]*)(?=\[\d+\])")
 
 
 @dataclass(slots=True)
@@ -56,6 +56,10 @@ class Piece:
             place = Citation(cited.path, page=cited.page, slide=cited.slide, sheet=cited.sheet)
             heading = f"{place}{HEADING_SEPARATOR}{heading}" if heading else str(place)
         return cls(stored, passage, score, " ".join(heading.split()), text, 0, len(text))
+
+    @property
+    def partial(self) -> bool:
+        return self.end - self.start < len(self.text)
 
     @property
     def section(self) -> tuple[Any, ...]:
@@ -106,7 +110,7 @@ def source(number: int, run: Sequence[Piece]) -> Source:
         max([piece.score for piece in run]),
         _citation(first, last),
         tuple(range(stored.position, last.stored.position + 1)),
-        first.start > 0 or last.end < len(last.text),
+        first.partial or last.partial,
         tuple({id: None for piece in run for id in piece.duplicates if id != stored.id}),
     )
 

@@ -19,7 +19,7 @@ class QueryTerms:
     """Only words that hold the start of a term, or a character beyond ASCII, go through the analyzer."""
 
     def __init__(self, search: Search) -> None:
-        self.stop_words = search.analyzer.stop_words
+        self.language, self.stop_words = search.snapshot.settings["language"], search.analyzer.stop_words
         self._analyzer, self._weights, self._clues = search.analyzer, {}, {b"?"}
         for term, weight in zip(search.words.query.terms, search.words.weights.tolist(), strict=True):
             if weight and term.role is not Role.GRAM:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def trace(
         best = int(rows[search.words.evidence(rows).scores.argmax()])
         verdict.shared_terms = [name for name in term_shares(search, best) if not name.startswith("(")]
     verdict.ranks = _channel_ranks(search, rows, bool(verdict.shared_terms))
-    if found := _best_ranked(chain(top, rest), set(rows.tolist()), shown):
+    if found := _best_ranked(top, rest, set(rows.tolist()), shown):
         rank, ranked = found
         [verdict.passage] = break_down(search, [ranked], search.hits([ranked]), rank)
     verdict.lost_at, verdict.reason = _outcome(search, verdict, found, shown)
@@ -107,21 +107,12 @@ def _channel_ranks(search: Search, rows: np.ndarray, shares_terms: bool) -> dict
     return ranks
 
 
-def _best_ranked(ranking: Iterator[Ranked], rows: set[int], shown: range) -> tuple[int, Ranked] | None:
+def _best_ranked(top: list[Ranked], rest: Iterator[Ranked], rows: set[int], shown: range) -> tuple[int, Ranked] | None:
     """The first of the rows among the hits, or else among the candidates that the search had at hand."""
-    found, at_hand = [], 0
-    blocks: set[int] = set()
-    for rank, ranked in enumerate(islice(ranking, 2 * limits.RESULTS), 1):
-        if id(ranked.block) not in blocks:
-            if rank >= shown.stop and blocks:
-                break
-            blocks.add(id(ranked.block))
-            at_hand += len(ranked.block.order)
-        if ranked.row in rows:
-            found.append((rank, ranked))
-        if rank >= at_hand and rank + 1 >= shown.stop:
-            break
-    return next((pair for pair in found if pair[0] in shown), found[0] if found else None)
+    top = top or list(islice(rest, 1))
+    at_hand = chain(top, takewhile(lambda ranked: ranked.block is top[-1].block, rest))
+    found = [(rank, ranked) for rank, ranked in enumerate(at_hand, 1) if ranked.row in rows]
+    return min(found, key=lambda pair: pair[0] not in shown, default=None)
 
 
 def _outcome(

@@ -36,8 +36,8 @@ class Relay(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.real = Cluster(Address.parse(location))
         self.requests, self.answer = [], self.forward
-        self.host, self.name = f"127.0.0.1:{self.server_port}", self.real.address.name
-        self.url = f"opensearch{'' if tls else '+http'}://{self.host}/{self.name}"
+        self.name = self.real.address.name
+        self.url = f"opensearch{'' if tls else '+http'}://127.0.0.1:{self.server_port}/{self.name}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()

@@ -106,7 +106,7 @@ def test_a_scope_refuses_a_later_batch_before_anything_is_written(new_index):
 
 @pytest.mark.parametrize(("fragment", "skipped"), [("if_seq_no", 0), ("if_seq_no", 1), ("_bulk", 0), ("_refresh", 0)])
 def test_a_request_whose_answer_is_lost_is_safe_to_send_again(relay, fragment, skipped):
-    with Index(relay.url.replace("//", f"//{relay.host},"), model=None, timeout=5) as index:
+    with Index(relay.url, model=None, timeout=5) as index:
         index.add(corpus(3))
         relay.on(fragment, lambda request: relay.forward(request) and HANG_UP)
         relay.on(fragment, relay.forward, times=skipped)
@@ -132,6 +132,8 @@ def test_a_write_that_did_not_become_visible_everywhere_fails(relay, relayed, im
     relay.on("_refresh", lambda request: (200, {"_shards": {"total": 2, "successful": 0, "failed": 0}}), times=10**6)
     with pytest.raises(StoreError, match="could not refresh"):
         relayed.add(corpus(3))
+    relay.answer = relay.forward
+    assert (read_state(relay.real).state.writer, relayed.delete(["d0"]), len(relayed)) == (None, 1, 2)
 
 
 def test_a_write_after_a_drop_does_not_bring_the_index_back(relay, relayed, location):

@@ -110,8 +110,8 @@ class Cluster:
                 http_auth=self._signer,
                 serializer=_Orjson(),
                 pool_maxsize=_CONNECTIONS,
-                max_retries=len(hosts) - 1,
-                retry_on_timeout=True,
+                max_retries=len(hosts),  # once more than there are others, as an idle connection may have been cut
+                retry_on_timeout=len(hosts) > 1,
                 retry_on_status=(),
             )
         return transport

@@ -98,7 +98,7 @@ class OpenSearchSnapshot(ServedSnapshot):
         return self._remembered.sample.get(self._state.generation, fetch)
 
     def rows(self, id: str, positions: range | None = None) -> np.ndarray:
-        queries = [PASSAGES, {"term": {"id": id}}]
+        queries: list[Json] = [PASSAGES, {"term": {"id": id}}]
         if positions is not None:
             queries.append({"range": {"part": {"gte": positions.start, "lte": min(positions.stop, LAST_PART)}}})
         found = list(every_hit(self._cluster, request(matching(*queries), _CANDIDATE)))
@@ -133,11 +133,7 @@ class OpenSearchSnapshot(ServedSnapshot):
         return known
 
     def fetch_candidates(self, rows: list[int]) -> Mapping[int, Candidate]:
-        found = {}
-        for row in rows:
-            id, part = (hit := self._hits[row])["sort"][-2:]
-            found[row] = Candidate(id, position_of(part), binary(hit, "tokens"), binary(hit, "vector"))
-        return found
+        return {}  # a row is made only from a hit that brings its candidate
 
     def fetch_passages(self, rows: list[int]) -> Mapping[int, StoredPassage]:
         keys, values = self.keys(np.array(rows)), [PassageValue.of(self._hits[row]) for row in rows]
@@ -185,15 +181,16 @@ class OpenSearchSnapshot(ServedSnapshot):
 
     def _admit(self, found: list[Json]) -> np.ndarray:
         """The distinct rows of hits. A passage that was met before keeps its row, and what was sent of it then."""
-        rows = {}
+        rows = []
         for hit in found:
             id, part = hit["sort"][-2:]
-            row = self._rows.setdefault((id, position_of(part)), len(self._hits))
+            key = id, position_of(part)
+            rows.append(row := self._rows.setdefault(key, len(self._hits)))
             if row == len(self._hits):
                 self._hits.append(hit)
                 self._first_rows.setdefault(id, row)
-            rows[row] = None
-        return np.fromiter(rows, np.int64, len(rows))
+                self.candidates[row] = Candidate(*key, binary(hit, "tokens"), binary(hit, "vector"))
+        return np.fromiter(dict.fromkeys(rows), np.int64)
 
     def _version(self, id: str) -> str | None:
         """The version of a document that this snapshot has shown."""

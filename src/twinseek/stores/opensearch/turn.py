@@ -82,8 +82,9 @@ class Turn:
 
 @contextmanager
 def take_turn(cluster: Cluster, timeout: float) -> Iterator[Turn]:
-    """Wait for the turn. When it ends, however it does, what was written in it is visible and counted."""
+    """Wait for the turn. When it ends, even by an error, what was written in it is made visible and counted."""
     turn, inherited = _acquire(cluster, timeout)
+    published: dict[str, Any] = {}
     try:
         with turn.renewed():
             if inherited:
@@ -91,9 +92,11 @@ def take_turn(cluster: Cluster, timeout: float) -> Iterator[Turn]:
             yield turn
             published = turn.publish() if turn.wrote else {}
     except BaseException:
+        with suppress(TwinseekError):
+            published = turn.publish() if turn.wrote else {}
         with suppress(TwinseekError):  # failing that, the lease lapses
             # A request may still be on its way, so the next writer refreshes again.
-            turn.update(**(turn.publish() if turn.wrote else {}), writer=None, settled=not (turn.wrote or inherited))
+            turn.update(**published, writer=None, settled=not (turn.wrote or inherited))
         raise
     turn.update(**published, **turn.outcome, writer=None, settled=True)
 

@@ -174,5 +174,5 @@ def test_an_absent_file_and_too_many_queries(tmp_path, monkeypatch):
     with pytest.raises(InvalidInput, match=r"none\.csv: it cannot be read"):
         read_labels(tmp_path / "none.csv")
     monkeypatch.setattr(labels, "MOST_QUERIES", 1)
-    with pytest.raises(LimitExceeded, match="2 judged queries"):
+    with pytest.raises(LimitExceeded, match="2 or more judged queries"):
         read_labels(JUDGED)

@@ -64,6 +64,7 @@ def test_a_few_labels_leave_an_earlier_tuning(index, world, count):
 
 def test_precedents_teach_words_that_no_document_holds(every_store, index, world):
     labels, new = jargon(world, 50), jargon(world, 20, 50)
+    labels[0]["query"] += ' a.b\0"$ref" é'  # a query's text is a key in the stored JSON
     right, plain = first_right(index, new), searched(index, new, fusion="auto", depth=100)
     assert "50 queries remembered" in " ".join(str(index.tune(labels, rerank=False)).split())
     assert first_right(index, new) > right + 0.3

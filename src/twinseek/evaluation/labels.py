@@ -100,7 +100,6 @@ def read_labels(queries: Any, qrels: Any = None) -> Labels:
         )
     if not judged:
         raise InvalidInput("no query is judged; give each the id or path of a relevant document")
-    limits.enforce(len(judged), MOST_QUERIES, "judged queries", "use a sample of them")
     return Labels(judged, len(labels.queries) - len(judged), labels.unknown)
 
 
@@ -113,6 +112,7 @@ def _from_one(source: Any) -> Labels:
         query.grades |= _grades(record)
         query.tags = tuple(dict.fromkeys(query.tags + new.tags))
         query.generated |= new.generated
+        _check_count(len(by_text))
 
     _each(source, LABELS, "the labels", take)
     queries = list(by_text.values())
@@ -124,7 +124,7 @@ def _from_one(source: Any) -> Labels:
 
 def _from_two(queries: Any, qrels: Any) -> Labels:
     by_id: dict[str, JudgedQuery] = {}
-    unknown: dict[str, None] = {}
+    named: dict[str, None] = {}
 
     def take_query(record: dict[str, Any]) -> None:
         query = _query(record, _WITH_POINT.sub("", _id(record["id"])))
@@ -135,14 +135,18 @@ def _from_two(queries: Any, qrels: Any) -> Labels:
         id, grades = _WITH_POINT.sub("", _id(record["query-id"])), _grades(record)
         if id in by_id:
             by_id[id].grades |= grades
-        else:
-            unknown[id] = None
+        named[id] = None
+        _check_count(len(named))
 
     _each(queries, QUERIES, "the queries", take_query)
     if not by_id:
         raise InvalidInput("the queries are empty; give each an id and a text")
     _each(qrels, QRELS, "the qrels", take_judgement)
-    return Labels(list(by_id.values()), unknown=list(unknown))
+    return Labels(list(by_id.values()), unknown=[id for id in named if id not in by_id])
+
+
+def _check_count(count: int) -> None:
+    limits.enforce(count, MOST_QUERIES, "or more judged queries", "use a sample of them")
 
 
 def _each(source: Any, layout: Layout, name: str, take: Callable[[dict[str, Any]], None]) -> None:
@@ -166,9 +170,8 @@ def _query(record: dict[str, Any], id: str) -> JudgedQuery:
     tags = record.get("tags") or (metadata.get("tags") if isinstance(metadata, Mapping) else None) or ()
     tags = re.split("[,;|]", tags) if isinstance(tags, str) else tags if isinstance(tags, Iterable) else [tags]
     tags = tuple(dict.fromkeys(filter(None, (" ".join(_text(str(tag)).casefold().split()) for tag in tags))))
-    return JudgedQuery(
-        id, _text(text).strip(), {}, tags, record.get("vector"), _grade(record.get("generated") or 0) > 0
-    )
+    generated = _grade(record.get("generated") or 0) > 0
+    return JudgedQuery(id, _text(text).strip(), {}, tags, record.get("vector"), generated)
 
 
 def _grades(record: dict[str, Any]) -> dict[str, int]:

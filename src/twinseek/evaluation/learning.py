@@ -9,7 +9,7 @@ import orjson
 
 from ..analysis.analyzer import Analyzer
 from ..retrieval.auto import Auto, features
-from ..retrieval.features import WEIGHTS
+from ..retrieval.features import RANGES, WEIGHTS
 from ..retrieval.fusion import HoldersFirst
 from ..retrieval.hybrid import fuse
 from ..retrieval.options import DEPTH
@@ -22,11 +22,7 @@ from .trial import Trial
 
 PRECEDENT_BYTES = 256_000  # every search reads the settings that hold them
 _DOCUMENTS = 50  # of each query: the rest hardly ever reach the top
-_BOUNDS = {
-    "lift": (0.0, 1.0),  # above these, a near-duplicate passes the hit that lifts it
-    "neighbours": (0.0, 0.5),
-    PRECEDENTS: (0.0, np.inf),  # below 0, a judged answer would sink when its own query is asked
-}
+_RANGES = RANGES | {PRECEDENTS: (0.0, np.inf)}  # below 0, a judged answer would sink when its own query is asked
 
 
 class Lesson(NamedTuple):
@@ -55,7 +51,7 @@ def _learn(lessons: list[Lesson], remembered: dict[str, list[str]], analyzer: An
         Example(np.column_stack([*map(values.__getitem__, WEIGHTS), precedents.votes(text, ids, as_new=True)]), grades)
         for text, ids, values, grades in lessons
     ]
-    bounds = np.array([_BOUNDS.get(name, (-np.inf, np.inf)) for name in (*WEIGHTS, PRECEDENTS)])
+    bounds = np.array([_RANGES.get(name, (-np.inf, np.inf)) for name in (*WEIGHTS, PRECEDENTS)])
     *weights, vote = (float(f"{weight:.4g}") for weight in fit(examples, np.array([*WEIGHTS.values(), 0.0]), bounds))
     precedents.weight = vote
     return Choice(Auto(weights=dict(zip(WEIGHTS, weights, strict=True))), precedents if vote else None)

@@ -30,7 +30,7 @@ class Trial:
 
     def __init__(self, query: JudgedQuery, search: Search, k: int, reranker: Reranker | None, embedding: float) -> None:
         self.query, self._search, self._k, self._reranker, self._embedding = query, search, k, reranker, embedding
-        self._snapshot = search.snapshot = _Shared(search.snapshot)  # type: ignore[assignment]
+        self._snapshot = search.snapshot = _Shared(search.snapshot)
         self._gathered: dict[int, tuple[Candidates, dict[str, float]]] = {}
         self._judged: dict[int, float] = {}
         self._reranking = 0.0  # seconds
@@ -38,9 +38,8 @@ class Trial:
     def candidates(self, depth: int) -> Candidates:
         if depth not in self._gathered:
             search, start = self._search, perf_counter()
-            found = PassageRetriever(search.snapshot, search.retriever.fusion, depth).gather(
-                search.query, depth, search.where
-            )
+            retriever = PassageRetriever(search.snapshot, search.retriever.fusion, depth)
+            found = retriever.gather(search.query, depth, search.where)
             self._gathered[depth] = found, self._snapshot.seconds | {"all": perf_counter() - start}
         return self._gathered[depth][0]
 

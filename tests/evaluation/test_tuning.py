@@ -35,7 +35,7 @@ def jargon(world, count, start=0):
     ]
 
 
-def test_a_real_gain_is_stored_holds_on_new_queries_and_can_be_undone(every_store, index, world):
+def test_a_real_gain_is_stored_holds_on_new_queries_and_can_be_undone(index, world):
     labels, new = world.labels(40, vector=False), world.labels(15, vector=False)
     before, right = searched(index, new), first_right(index, new)
     tuning = index.tune(labels, rerank=False)

@@ -49,8 +49,9 @@ def test_a_segment_cut_under_an_open_reader(built):
         assert searches(index) == expected
 
 
-def test_flipped_bits_in_each_array_of_a_segment(built):
+def test_flipped_bits_in_each_array_of_a_segment(built, monkeypatch):
     location, segment, expected = built
+    monkeypatch.setattr("twinseek.stores.embedded.segment._EXACT_NUMBERS", 200_000)  # so that the codes are read
     sound, random = segment.read_bytes(), np.random.default_rng(0)
     sizes = [-(-array.nbytes // 64) * 64 for array in SegmentFile(segment).arrays]
     for end, size in zip(len(sound) - sum(sizes) + np.cumsum(sizes), sizes, strict=True):
@@ -61,6 +62,7 @@ def test_flipped_bits_in_each_array_of_a_segment(built):
             segment.write_bytes(data.tobytes())
             with Index(location) as index, suppress(CorruptIndex), np.errstate(all="ignore"):
                 searches(index)
+    monkeypatch.undo()
     with Index(location) as index:
         assert "checksum" in index.check()[0]
         assert index.check(repair=True) == []

@@ -17,7 +17,7 @@ BLOCK = 128  # rows whose codes are interleaved, so that the scan runs across ro
 _SHORTLIST = 2  # times n: how many of the best estimates are always rescored
 _CERTAIN = 10  # the best rows (or a tenth of n) that a row left out must be unlikely to beat
 _ERROR = 0.6  # the estimate's standard error, in units of the query's norm times the row's scale
-_MARGIN = 2.0  # standard errors; at this, recall@10 measured above .99 on 100,000 MiniLM and on random vectors
+_MARGIN = 2.6  # standard errors; at 2, recall@10 on random vectors fell to .987
 _STEP = 0.293  # half the best step of a uniform three-bit quantiser for a normal variable (Max, 1960)
 _BARRED = np.float32(-1e30)
 

@@ -14,7 +14,7 @@ from .inversion import count_holders
 from .quantised import best_of, shortlist
 from .segment_file import Arrays, SegmentFile
 
-_EXACT_ROWS = 2048  # up to here, scoring every row costs about what a scan and its rescoring do
+_EXACT_NUMBERS = 4096 * 384  # up to here, scoring every row costs about what a scan and its rescoring do
 _CACHED_FILTERS = 16
 _EVERY_ROW = np.empty(0, bool)
 _NO_COUNTS = np.empty(0, np.int32)
@@ -66,7 +66,8 @@ class Segment:
                 if len(self.live):
                     mask &= self.live
             size = int(np.count_nonzero(mask)) if len(mask) else len(self.arrays.numbers)
-            few = None if size > _EXACT_ROWS else np.flatnonzero(mask) if len(mask) else np.arange(size)
+            many = size * max(self.arrays.vectors.shape[1], 128) > _EXACT_NUMBERS
+            few = None if many else np.flatnonzero(mask) if len(mask) else np.arange(size)
             if len(self._selections) >= _CACHED_FILTERS:
                 self._selections.clear()
             selection = self._selections[where] = Selection(mask, size, few)

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import threading
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 DATABASE = "twinseek.db"
 _SCRATCH = "twinseek-staging"
+_SYMPTOMS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError)
 
 
 class EmbeddedStore:
@@ -55,12 +57,10 @@ class EmbeddedStore:
     def snapshot(self) -> Iterator[EmbeddedSnapshot]:
         with self._database.connection() as connection:
             connection.execute("BEGIN")
-            snapshot = EmbeddedSnapshot(connection, self._load_view)
             try:
-                yield snapshot
-            except (IndexError, KeyError, UnicodeError, MemoryError, orjson.JSONDecodeError) as error:
-                if faults := self._damage():
-                    raise CorruptIndex(f"{self.location} is damaged ({faults[0]}); run check with repair") from error
+                yield EmbeddedSnapshot(connection, self._load_view)
+            except Exception as error:
+                self._blame_damage(error)
                 raise
         if self._view and self._view.lost:
             self._restore_files()
@@ -116,7 +116,7 @@ class EmbeddedStore:
                     # A merge by another writer removes files that this transaction still names.
                     if not faults or {e.name for e in entries} <= {e.name for e in tables.segment_entries(connection)}:
                         return faults
-        except (CorruptIndex, ValueError, TypeError, KeyError) as fault:
+        except (CorruptIndex, *_SYMPTOMS) as fault:
             return [f"the database is damaged: {fault}"]
 
     def backup(self, target: Path) -> None:
@@ -186,15 +186,13 @@ class EmbeddedStore:
                 except CorruptIndex:
                     merging.rewrite(before.connection, self._folder, _analyzer(before), [entry])
 
-    def _damage(self) -> list[str]:
-        """Whether damage explains an error that would otherwise be a bug."""
-        try:
-            for segment in self._view.segments if self._view else ():
-                if segment.file:
-                    segment.file.verify()
-        except CorruptIndex as fault:
-            return [str(fault)]
-        return []
+    def _blame_damage(self, error: Exception) -> None:
+        """An error that twinseek's own code did not mean to raise is a bug, or damage. Raise if it is damage."""
+        if isinstance(error, TwinseekError) or not isinstance(error, _SYMPTOMS):
+            return
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals["__name__"].startswith(("twinseek.", "numpy.")) and (faults := self.check()):
+            raise CorruptIndex(f"{self.location} is damaged ({faults[0]}); run check with repair") from error
 
     def _refuse_other_contents(self, creating: bool) -> None:
         if not creating:

@@ -6,7 +6,7 @@ its text, then HEADING, then those of its heading and names.
 
 import re
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import Stemmer
@@ -89,9 +89,12 @@ class Analyzer:
         if len(raw) < _LONGEST_CACHED and (plain := _PLAIN_WORD(raw)):  # most words; the same result, sooner
             token = hash_term(self.stem(plain[1].lower())) << FLAG_BITS
             return array("q", [token | PAUSE_AFTER if plain[2] else token]).tobytes()
+        return self.tokens_of(units(raw))
+
+    def tokens_of(self, units: Iterable[list[Piece]]) -> bytes:
         tokens = array("q")
         last_word = -1
-        for unit in units(raw):
+        for unit in units:
             for piece in unit:
                 if (term := self.term(piece)) is None:
                     if piece[1] is Role.PAUSE and last_word >= 0:

@@ -39,6 +39,7 @@ where_option = click.option("--where", type=Json(), help="""A filter on metadata
 model_options = together(
     setting("--model", help="The embedding model: a hub name, a folder, or 'none'. The index remembers it."),
     setting("--endpoint", metavar="URL", help="An OpenAI-compatible API that serves --model. Give it each time."),
+    setting("--key-env", metavar="VARIABLE", help="The environment variable that holds the key of --endpoint."),
 )
 creation_options = together(
     model_options,
@@ -53,6 +54,7 @@ ranking_options = together(
     setting("--rerank/--no-rerank", help="Rerank the first hits with a cross-encoder."),
     setting("--reranker", metavar="NAME", help="Rerank with this model, and not the default one."),
     setting("--rerank-endpoint", metavar="URL", help="A Cohere- or Jina-style API that serves --reranker."),
+    setting("--rerank-key-env", metavar="VARIABLE", help="The environment variable that holds its key."),
     setting("--rerank-weight", type=float, help="The reranker's share of the score, from 0 to 1."),
     setting("--per-document", type=int, metavar="N", help="Keep at most N passages of a document."),
     model_options,
@@ -64,14 +66,14 @@ search_options = together(
 )
 
 
-def chosen_model(model: str | None, endpoint: str | None) -> dict[str, Any]:
+def chosen_model(model: str | None, endpoint: str | None, key_env: str | None = None) -> dict[str, Any]:
     """`model=` for `Index`, or nothing if the stored one will do."""
     if endpoint:
         if not model:
             raise click.UsageError("--endpoint needs --model, the name under which it serves the model.")
         from ..models import OpenAIEmbedder
 
-        return {"model": OpenAIEmbedder(model, base_url=endpoint)}
+        return {"model": OpenAIEmbedder(model, base_url=endpoint, api_key_env=key_env)}
     return {} if model is None else {"model": None if model.lower() == "none" else model}
 
 
@@ -80,7 +82,7 @@ def open_index(location: str, options: dict[str, Any] | None = None, *, create: 
     from ..index import Index
 
     take = ({} if options is None else options).pop
-    model = chosen_model(take("model", None), take("endpoint", None))
+    model = chosen_model(take("model", None), take("endpoint", None), take("key_env", None))
     index = Index(
         location, create=create, language=take("language", None), passage_size=take("passage_size", None), **model
     )
@@ -89,12 +91,12 @@ def open_index(location: str, options: dict[str, Any] | None = None, *, create: 
 
 def open_for_search(location: str, options: dict[str, Any]) -> "Index":
     """Open an index, and turn what `search_options` gave into the arguments of `Index.search`."""
-    name, endpoint = options.pop("reranker"), options.pop("rerank_endpoint")
+    name, endpoint, key_env = (options.pop(key, None) for key in ("reranker", "rerank_endpoint", "rerank_key_env"))
     if endpoint:
         if not name:
             raise click.UsageError("--rerank-endpoint needs --reranker, the name under which it serves the model.")
         from ..models import EndpointReranker
 
-        name = EndpointReranker(name, url=endpoint)
+        name = EndpointReranker(name, url=endpoint, api_key_env=key_env)
     options["rerank"] = name or options["rerank"] or None
     return open_index(location, options)

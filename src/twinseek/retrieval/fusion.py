@@ -32,10 +32,14 @@ def rrf(rank_lists: Iterable[Sequence[Any]], k: float = 60) -> list[tuple[Any, f
     for ranking in rank_lists:
         if isinstance(ranking, str):
             raise InvalidInput("rrf takes a list of rankings, each a list of ids; write [ranking]")
-        ids = (as_scored(item, "a ranking").id if hasattr(item, "score") else item for item in ranking)
+        ids = (as_scored(item, "a ranking").id if _has_score(item) else item for item in ranking)
         for rank, id in enumerate(dict.fromkeys(ids), 1):
             shares[id].append(1 / (k + rank))
     return sorted(((id, math.fsum(parts)) for id, parts in shares.items()), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _has_score(item: Any) -> bool:
+    return hasattr(item, "score") or (isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], float))
 
 
 def check_number(name: str, value: object, most: float = math.inf) -> None:

@@ -13,7 +13,7 @@ from ..errors import InvalidInput
 from ..filters import Where
 from .auto import Auto
 from .candidates import Candidates, Channel, best_first
-from .fusion import RRF, Fusion, Parts, Weighted, total
+from .fusion import RRF, Fusion, HoldersFirst, Parts, Weighted, total
 from .methods import choose_fusion
 from .options import DEPTH, check_count
 from .protocol import Retriever, Scored, ScoringRetriever, as_scored
@@ -96,7 +96,8 @@ class HybridRetriever:
         results = self._each(lambda name, retriever: list(retriever.search(query, asked, where=where)))
         found = {name: _first_scores(f"the retriever {name!r}", each) for name, each in results.items()}
         ids = sorted({id for scores in found.values() for id in scores})
-        scoring = not isinstance(self.fusion, RRF | Weighted)  # these read only what each channel found
+        inner = self.fusion.fusion if isinstance(self.fusion, HoldersFirst) else self.fusion
+        scoring = not isinstance(inner, RRF | Weighted)  # these read only what each channel found
 
         def channel(name: str, retriever: Retriever) -> Channel:
             scores, spread = found[name], None

@@ -40,6 +40,7 @@ def describe(card: Card, weights: Weights) -> Transformer:
     ]
     return Transformer(
         look_up,
+        len(words),
         layers,
         final_norm=weights.affine(norms[-1], width),
         post_norm=True,

@@ -30,6 +30,8 @@ class Encoder:
             self._model = (modernbert if card.family == "modernbert" else bert).describe(card, self.weights)
         except LookupError as error:
             raise card.files.damaged("config.json", f"it lacks {error}") from error
+        except (TypeError, ValueError) as error:
+            raise card.files.damaged("config.json", error) from error
         self._run = self._runtime(card, tokenizer, precision)
 
     def _runtime(self, card: Card, tokenizer: Tokenizer, precision: str) -> Callable[..., np.ndarray]:

@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 _COMMIT = re.compile(r"[0-9a-f]{40}")
+_MARKS = ("config.json", "modules.json")  # a model has at least one of these
 _TOKENIZER_FILES = ("tokenizer_config.json", TOKENIZER)
 _SETTINGS = (
     *_TOKENIZER_FILES,
@@ -45,11 +47,14 @@ class ModelFiles:
     def read(self, file: str) -> Any:
         """The content of a JSON file; empty if the model has no such file."""
         try:
-            return json.loads((self.folder / file).read_bytes())
+            content = json.loads((self.folder / file).read_bytes())
         except FileNotFoundError:
             return {}
         except (OSError, ValueError) as error:
             raise self.damaged(file, error) from error
+        if not isinstance(content, list if file == "modules.json" else dict):
+            raise self.damaged(file, "it holds another kind of JSON value")
+        return content
 
     def fetch(self, file: str) -> bool:
         """Download a file unless it is here already, and say whether the model has it."""
@@ -70,9 +75,9 @@ def locate(name: str | os.PathLike[str], revision: str | None = None) -> ModelFi
     if not isinstance(name, str | os.PathLike) or not os.fspath(name):
         raise InvalidInput(f"a model is named by a hub name or a folder, not by {name!r}")
     name = os.fspath(name)
-    folder = Path(name).expanduser()
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 - an unknown user is no error here
     pinned_on_hub = bool(_COMMIT.fullmatch(revision or ""))
-    if not pinned_on_hub and ((folder / "config.json").is_file() or (folder / "modules.json").is_file()):
+    if not pinned_on_hub and any(os.path.isfile(folder / mark) for mark in _MARKS):  # noqa: PTH113 - never raises
         return _in_folder(folder.resolve(), revision)
     if "://" in name:
         raise ModelError("a model name cannot be a URL; for an endpoint use OpenAIEmbedder or EndpointReranker")
@@ -80,7 +85,7 @@ def locate(name: str | os.PathLike[str], revision: str | None = None) -> ModelFi
         raise ModelError(f"{name!r} is neither a folder with a model's config.json nor a hub name like 'owner/model'")
     files = _in_cache(name, revision or "main")
     if files is None:
-        config = _download(name, revision, "config.json")
+        config = next(filter(None, (_download(name, revision, mark) for mark in _MARKS)), None)
         if config is None:
             raise ModelError(f"{name} is neither a folder nor a model on the hub; check the name and the revision")
         files = ModelFiles(name, config.parent.name, config.parent)
@@ -92,18 +97,31 @@ def locate(name: str | os.PathLike[str], revision: str | None = None) -> ModelFi
 
 
 def _in_folder(folder: Path, revision: str | None) -> ModelFiles:
-    digest = xxhash.xxh3_128()
-    for pattern in ("config.json", *_SETTINGS, "*.safetensors", "*.bin", "*/*.safetensors"):
-        for path in sorted(folder.glob(pattern)):
-            with path.open("rb") as file:
-                while block := file.read(1 << 20):
-                    digest.update(block)
-    if revision not in (None, digest.hexdigest()):
+    patterns = ("config.json", *_SETTINGS, "*.safetensors", "*.bin", "*/*.safetensors")
+    paths = [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+    try:
+        digest = _digest(
+            *((path, path.stat().st_size, path.stat().st_ctime_ns, path.stat().st_mtime_ns) for path in paths)
+        )
+    except OSError as error:
+        raise ModelError(f"cannot read {error.filename} ({error.strerror}); check the model's folder") from error
+    if revision not in (None, digest):
         raise ModelError(
-            f"the model in {folder} has changed (revision {digest.hexdigest()}, not {revision}); "
+            f"the model in {folder} has changed (revision {digest}, not {revision}); "
             "restore its files, or index the documents again with the new ones"
         )
-    return ModelFiles(str(folder), digest.hexdigest(), folder)
+    return ModelFiles(str(folder), digest, folder)
+
+
+@lru_cache(maxsize=16)
+def _digest(*stamped: tuple[Path, int, int, int]) -> str:
+    """Remembered while the files' stamps stay, as a reranker is looked up by its name for each search."""
+    digest = xxhash.xxh3_128()
+    for path, *_ in stamped:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def _in_cache(name: str, revision: str) -> ModelFiles | None:
@@ -113,7 +131,7 @@ def _in_cache(name: str, revision: str) -> ModelFiles | None:
     repository = Path(os.path.expandvars(cache)).expanduser() / f"models--{name.replace('/', '--')}"
     with suppress(OSError):
         commit = revision if _COMMIT.fullmatch(revision) else (repository / "refs" / revision).read_text().strip()
-        if (repository / "snapshots" / commit / "config.json").exists():
+        if any((repository / "snapshots" / commit / mark).exists() for mark in _MARKS):
             return ModelFiles(name, commit, repository / "snapshots" / commit)
     return None
 

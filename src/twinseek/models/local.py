@@ -20,11 +20,14 @@ class LocalEmbedder(ABC):
     def __init__(self, card: Card) -> None:
         self.name, self.revision = card.files.name, card.files.revision
         self._card = card
-        self._tokenizer = Once(lambda: Tokenizer(card))
+        self._tokenizer = Once(self._load_tokenizer)
         self._recent = RecentQueries(self._embed_queries)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
+
+    def _load_tokenizer(self) -> Tokenizer:
+        return Tokenizer(self._card)
 
     @abstractmethod
     def _embed(self, texts: list[str], prompt: str, cut: bool) -> np.ndarray:

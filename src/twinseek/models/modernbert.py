@@ -38,6 +38,7 @@ def describe(card: Card, weights: Weights) -> Transformer:
     rope = config.get("rope_parameters") or {}
     return Transformer(
         lambda ids, positions, segments: floats(words[ids]),
+        len(words),
         [layer(number) for number in range(config["num_hidden_layers"])],
         final_norm=weights.affine("final_norm", width),
         post_norm=False,

@@ -38,6 +38,6 @@ def clean_texts(texts: Iterable[str]) -> list[str]:
 
 def unit_rows(vectors: np.ndarray, model: str) -> np.ndarray:
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    if not (np.isfinite(norms) & (norms > 0)).all():
+    if not all(0 < norm < np.inf for norm in norms.ravel().tolist()):
         raise ModelError(f"{model} gave a vector that is zero or not finite; check the model")
     return (vectors / norms).astype(np.float32, copy=False)

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..errors import MissingExtra, ModelError
 from .card import Card, read_card
-from .files import locate, silence_hub_client
+from .files import TOKENIZER, locate, silence_hub_client
 from .local import LocalEmbedder
 from .once import Once
 from .protocols import clean_texts
+from .tokens import Tokenizer
 
 
 class _Model:
@@ -54,6 +55,15 @@ class SentenceTransformerEmbedder(LocalEmbedder):
     def __init__(self, name: str | os.PathLike[str], *, revision: str | None = None, device: str | None = None) -> None:
         super().__init__(read_card(locate(name, revision)))
         self._model = _Model("SentenceTransformer", self._card, device)
+
+    def _load_tokenizer(self) -> Tokenizer:
+        if self._card.files.fetch(TOKENIZER):
+            return super()._load_tokenizer()
+        loaded = self._model.loaded().tokenizer
+        own = getattr(loaded, "backend_tokenizer", loaded)
+        if not hasattr(own, "to_str"):
+            raise ModelError(f"{self.name} has no {TOKENIZER}, so passages cannot be measured; add one to its folder")
+        return Tokenizer(self._card, own.to_str())
 
     def _embed(self, texts: list[str], prompt: str, cut: bool) -> np.ndarray:
         if not texts:

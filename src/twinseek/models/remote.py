@@ -1,7 +1,6 @@
 """Models behind an HTTP endpoint."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from .card import family_prompts
 from .endpoint import Endpoint, openai_url
 from .protocols import clean_texts, unit_rows
 from .recent import RecentQueries
+from .spread import in_threads
 
 _REQUESTS_AT_ONCE = 4
 _REQUEST_BYTES = 250_000  # a token is at least one byte, and OpenAI takes 300,000 tokens in a request
@@ -30,8 +30,7 @@ def _batches(texts: list[str], size: int) -> Iterator[list[str]]:
 
 
 def _in_batches(request: Callable[[list[str]], list], texts: list[str], size: int) -> list:
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        return [item for items in pool.map(request, _batches(texts, size)) for item in items]
+    return [item for items in in_threads(request, list(_batches(texts, size)), _REQUESTS_AT_ONCE) for item in items]
 
 
 def _in_order(items: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:

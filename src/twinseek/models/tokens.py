@@ -1,5 +1,6 @@
 """A model's tokenizer, the same under `tokenizers` 0.x and 1.x."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,12 +16,14 @@ from .protocols import clean_texts
 class Tokenizer:
     """Text to token ids, never cut or padded, whatever tokenizer.json says. Special tokens are added apart."""
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: Card, spec: str | None = None) -> None:
+        """`spec` is what tokenizer.json would hold, for a model that has no such file."""
         import tokenizers
 
         self._lower_case = card.lower_case
         try:
-            loaded: Any = tokenizers.Tokenizer.from_file(str(card.files.folder / TOKENIZER))
+            read: Any = tokenizers.Tokenizer
+            loaded = read.from_str(spec) if spec else read.from_file(str(card.files.folder / TOKENIZER))
             if hasattr(loaded, "compile"):
                 loaded.padding = loaded.truncation = None
                 self._tokenizer = loaded.compile()
@@ -30,7 +33,11 @@ class Tokenizer:
                 self._tokenizer = loaded
         except Exception as error:  # 0.x raises the base class
             raise card.files.damaged(TOKENIZER, error) from error
-        self._aligner = Once(lambda: Aligner(card.files.read(TOKENIZER), self._tokenizer.id_to_token, card.lower_case))
+        self._aligner = Once(
+            lambda: Aligner(
+                json.loads(spec) if spec else card.files.read(TOKENIZER), self._tokenizer.id_to_token, card.lower_case
+            )
+        )
 
         # What the post-processor puts around one text and between two, found by trying it.
         word = self.ids("a")

@@ -47,6 +47,7 @@ class Transformer:
     """With `post_norm`, a norm's output also replaces the states. The very first norm's always does."""
 
     look_up: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # ids, positions, segments -> float32 states
+    vocabulary: int
     layers: list[Layer]
     final_norm: Affine
     post_norm: bool
@@ -55,6 +56,10 @@ class Transformer:
     epsilon: float
     reach: int = 0
     thetas: tuple[float, ...] = ()  # the bases of rotary positions in global and in local layers
+
+    def __post_init__(self) -> None:
+        if not self.layers or self.heads < 1 or self.width % self.heads or self.reach < 0:
+            raise ValueError("its numbers of layers and heads, its width and its window do not make a model")
 
     @property
     def width(self) -> int:

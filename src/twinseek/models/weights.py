@@ -1,13 +1,14 @@
 """A safetensors file, memory-mapped: a query touches only its own rows of the vocabulary's table."""
 
 import json
+from typing import Any
 
 import numpy as np
 
 from .files import WEIGHTS, ModelFiles
 from .transformer import BFLOAT16, Affine
 
-_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": BFLOAT16, "F64": np.float64}
+_TYPES: dict[str, Any] = {"F32": np.float32, "F16": np.float16, "BF16": BFLOAT16, "F64": np.float64}
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 
 

@@ -11,8 +11,9 @@ from functools import reduce
 import numpy as np
 
 from ..transformer import Affine, Layer, Transformer
-from .forward import ZERO_POINT, Dense
-from .simd import BLOCK
+from .cpu import VNNI
+from .dense import Dense
+from .simd import BLOCK, ZERO_POINT
 from .tile import COLUMNS
 
 _HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * (BLOCK.bit_length() - 1))
@@ -26,25 +27,37 @@ def shapes(model: Transformer) -> list[tuple[int, int]]:
 
 
 def quantize(model: Transformer, denses: list[Dense], energy: np.ndarray | None = None) -> None:
-    """Fills `denses`. `energy` is what `forward` measured on them as they are now."""
+    """Fills `denses`. `energy` is what `forward` measured on a first filling."""
     for number, layer in enumerate(model.layers):
         for kind, (dense, (weight, bias)) in enumerate(zip(denses, _joined(model, layer), strict=True)):
             outputs, depth = weight.shape
             strength = np.einsum("oi,oi->i", weight, weight)
             balance = (strength / (strength.mean() + 1e-30) + 1e-4) ** 0.25
             if energy is not None:
-                heard = energy[number, kind, :depth] / dense.balance[number] ** 2
+                heard = energy[number, kind, :depth]
                 balance /= (heard / (heard.mean() + 1e-30) + _ENERGY_FLOOR) ** 0.25
             balance *= np.random.RandomState(0).choice([-1, 1], depth)  # this generator's stream is frozen
             weight /= balance
             rotated = (weight.reshape(-1, BLOCK) @ _HADAMARD).reshape(outputs, depth)
-            steps = np.maximum(rotated.max(1), -rotated.min(1)) / 127 + 1e-20
+            steps = _steps(rotated)
             rotated /= steps[:, None]
             codes = np.rint(rotated, out=rotated).astype(np.int8)
             quads = codes.view(np.int32).reshape(-1, COLUMNS, depth // 4)
             dense.codes[number] = quads.swapaxes(1, 2).ravel().view(np.int8)
             dense.terms[number] = ZERO_POINT * rotated.sum(1), steps / BLOCK, bias
             dense.balance[number] = balance
+
+
+def _steps(weights: np.ndarray) -> np.ndarray:
+    """What 1 stands for in each output's codes.
+
+    Without VNNI, two neighbouring products are summed in 16 bits. Inputs are at most 255, so that is exact if the two
+    codes add up to at most 128 either way.
+    """
+    peaks = np.abs(weights).max(1)
+    if not VNNI:
+        peaks = np.maximum(peaks, np.abs(weights[:, ::2] + weights[:, 1::2]).max(1))
+    return peaks / 127 + 1e-20
 
 
 def _joined(model: Transformer, layer: Layer) -> Iterator[Affine]:

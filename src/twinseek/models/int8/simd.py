@@ -1,24 +1,33 @@
-"""Vectors of floats for numba, which has no way of its own to keep them in registers."""
+"""Vectors for numba, which has no way of its own to keep them in registers.
+
+A lane is a float, unless a function says that it reads or gives integers. Loading and storing keep its bits.
+"""
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_jitable, register_model
 
-_flags = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-FEATURES = {flag[1:] for flag in _flags.split(",") if flag.startswith("+")}  # those that numba compiles for
-LANES = 32 if "avx512f" in FEATURES else 8  # eight vectors fill half of the registers
+from .cpu import AVX512, REGISTER
+from .products import I8, I16, I32, add_word_products, call
+
+LANES = 32 if AVX512 else 8  # eight vectors fill half of the registers
 BLOCK = 128  # the size of a Hadamard transform; on MiniLM, 32 gave a third more error
+ZERO_POINT = 128  # inputs of dense layers are unsigned bytes
 
-I8, I32, F32 = ir.IntType(8), ir.IntType(32), ir.FloatType()
+F32 = ir.FloatType()
 _FLOATS, _INTS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
-_EXP2 = (0.0095701, 0.0559179, 0.2402474, 0.6931218, 0.9999993)  # 2**x on [-0.5, 0.5], within 3e-6
+_EXP2 = (0.0551717, 0.2426111, 0.6932610, 0.9999281)  # 2**x on [-0.5, 0.5], within 8e-5
+_ROUNDER = 1.5 * 2**23  # adding it rounds a float, and leaves the whole number in the low bits
 
+intrinsic: Any = extending.intrinsic  # its declared type keeps the first parameter, which callers do not give
+# The parts of a kernel. They allocate nothing, so they need not count references.
+step = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+inlined = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
 
 Vector = Any  # how kernels annotate `vector`
 
@@ -31,17 +40,16 @@ vector = _VectorType(f"float32x{LANES}")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
-
-
 def shuffle(builder: Any, values: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(values, values, ir.VectorType(I32, len(order))(order))
 
 
 def repeat(builder: Any, scalar: Any, count: int) -> Any:
     return shuffle(builder, builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, I32(0)), [0] * count)
+
+
+def _rounded(builder: Any, values: Any, offset: int = 0) -> Any:
+    return builder.bitcast(builder.fadd(values, _FLOATS(_ROUNDER + offset), flags=["contract"]), _INTS)
 
 
 def _operation(result: Any) -> Callable[[Callable], Any]:
@@ -55,9 +63,12 @@ def _operation(result: Any) -> Callable[[Callable], Any]:
             ]
             return emit(builder, *operands)
 
-        if emit.__code__.co_argcount == 2:
-            return intrinsic(lambda _, a: (result(a), generate))
-        return intrinsic(lambda _, a, b: (result(a, b), generate))
+        typers = (
+            lambda _, a: (result(a), generate),
+            lambda _, a, b: (result(a, b), generate),
+            lambda _, a, b, c: (result(a, b, c), generate),
+        )
+        return intrinsic(typers[emit.__code__.co_argcount - 2])
 
     return decorate
 
@@ -98,8 +109,14 @@ def store(builder: Any, pointer: Any, values: Any) -> None:
 
 @_access(types.void, I8, LANES)
 def store_bytes(builder: Any, pointer: Any, values: Any) -> None:
-    """Stores the whole part of values from 0 to 255."""
-    builder.store(builder.trunc(builder.fptosi(values, _INTS), pointer.type.pointee), pointer, align=1)
+    """Stores values from -127 to 127, rounded and raised by ZERO_POINT."""
+    builder.store(builder.trunc(_rounded(builder, values, ZERO_POINT), pointer.type.pointee), pointer, align=1)
+
+
+@_access(types.void, I16, LANES)
+def store_pairs(builder: Any, pointer: Any, values: Any) -> None:
+    """Stores values rounded to 16 bits, two in each element."""
+    builder.store(builder.trunc(_rounded(builder, values), pointer.type.pointee), pointer, align=4)
 
 
 @_access(types.void, F32, BLOCK)
@@ -141,12 +158,34 @@ def swap_pairs(builder: Any, values: Any) -> Any:
 @_operation(vector)
 def exp2(builder: Any, powers: Any) -> Any:
     """Two to powers between -126 and 126."""
-    whole = call(builder, f"llvm.rint.v{LANES}f32", _FLOATS, powers)
-    fraction, result = builder.fsub(powers, whole), _FLOATS(_EXP2[0])
+    rounded = _rounded(builder, powers)
+    whole = builder.fsub(builder.bitcast(rounded, _FLOATS), _FLOATS(_ROUNDER), flags=["contract"])
+    fraction, result = builder.fsub(powers, whole, flags=["contract"]), _FLOATS(_EXP2[0])
     for coefficient in _EXP2[1:]:
         result = call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, result, fraction, _FLOATS(coefficient))
-    exponent = builder.shl(builder.fptosi(whole, _INTS), _INTS(23))
-    return builder.bitcast(builder.add(builder.bitcast(result, _INTS), exponent), _FLOATS)
+    return builder.bitcast(builder.add(builder.bitcast(result, _INTS), builder.shl(rounded, _INTS(23))), _FLOATS)
+
+
+@_operation(vector)
+def pair(builder: Any, low: Any, high: Any) -> Any:
+    """Both values in one lane, each rounded to 16 bits."""
+    halves = builder.and_(_rounded(builder, low), _INTS(0xFFFF)), builder.shl(_rounded(builder, high), _INTS(16))
+    return builder.bitcast(builder.or_(*halves), _FLOATS)
+
+
+@_operation(vector)
+def add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
+    """Adds the dot product of two pairs to an integer."""
+    operands, parts = [builder.bitcast(operand, _INTS) for operand in (sums, a, b)], []
+    for start in range(0, LANES, REGISTER):
+        lanes = list(range(start, start + REGISTER))
+        parts.append(add_word_products(builder, *(shuffle(builder, operand, lanes) for operand in operands)))
+    return builder.bitcast(builder.shuffle_vector(parts[0], parts[-1], _INTS(list(range(LANES)))), _FLOATS)
+
+
+@_operation(vector)
+def as_floats(builder: Any, integers: Any) -> Any:
+    return builder.sitofp(builder.bitcast(integers, _INTS), _FLOATS)
 
 
 @_operation(types.float32)

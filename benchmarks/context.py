@@ -10,8 +10,7 @@ from statistics import fmean, median
 from time import perf_counter
 
 from twinseek import Index, load_embedder
-from twinseek.context.packing import MAX_TOKENS
-from twinseek.ingest.tokens import estimate_tokens
+from twinseek.context.tokens import count_tokens
 
 from .cached import CachedEmbedder
 from .sets import ENGLISH, GRANITE, LabelledSet
@@ -57,7 +56,7 @@ def joined(hits, budget):
     shown = []
     for hit in hits:
         text = "\n\n" * bool(shown) + f"{hit.title}\n{hit.text}".strip()
-        if (cost := estimate_tokens(text)) > budget:
+        if (cost := count_tokens(text)) > budget:
             kept = len(text) * budget // cost - (len(text) - len(hit.text) if hit.text else 0)
             return [*shown, hit] if kept >= LEAST_SHOWN else shown
         budget -= cost
@@ -144,18 +143,15 @@ def time(sets, model, count):
     for labelled in sets:
         with labelled.index(model) as index:
             index.context("warm", min_similarity=0)
-            embedding, packing = [], {budget: [] for budget in BUDGETS}
+            stages = []
             for query in dict.fromkeys(some(labelled, count // 2).values()):
                 start = perf_counter()
                 embedder.embed_queries([query])
-                embedding.append(perf_counter() - start)
-                for budget in sorted(BUDGETS, key=lambda budget: budget != MAX_TOKENS):
-                    packing[budget].append(index.context(query, budget).seconds["pack"])
-        rows.append(
-            {"set": labelled.name, "embed the query": 1e3 * median(embedding)}
-            | {f"pack {budget}": 1e3 * median(seconds) for budget, seconds in packing.items()}
-        )
-    print_table("Median milliseconds", rows)
+                embedding = perf_counter() - start
+                stages.append(index.context(query).seconds | {"embed": embedding})
+        medians = {name: 1e3 * median(each[name] for each in stages) for name in ("embed", "fetch", "pack")}
+        rows.append({"set": labelled.name} | medians)
+    print_table("Median milliseconds at the default budget", rows)
 
 
 def main():

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.conftest import MINILM
 from tests.samples import WORDS, WordEmbedder, sentence
 from twinseek import Index, load_embedder
+from twinseek.context.tokens import count_tokens
 from twinseek.errors import InvalidInput
-from twinseek.ingest.tokens import estimate_tokens
 
 COUNTERS = {
     "default": None,
@@ -59,7 +59,7 @@ def test_no_budget_is_exceeded_for_any_text_counter_and_options(shared_index, do
         context = shared_index.context(query, budget, COUNTERS[counter], **options)
         assert bool(context.text) == bool(context.sources) == (context.reason is None)
         if context:
-            assert context.tokens <= (COUNTERS[counter] or estimate_tokens)(context.text) <= budget
+            assert context.tokens <= (COUNTERS[counter] or count_tokens)(context.text) <= budget
         assert [source.number for source in context.sources] == list(range(1, len(context.sources) + 1))
         for source in context.sources:
             text, title = documents[int(source.id)]
@@ -87,7 +87,7 @@ def prose(tmp_path_factory):
 @pytest.mark.parametrize("counter", ["default", "words", "rounded down", "with special tokens", "a real tokenizer"])
 def test_the_budget_is_filled(prose, budget, counter):
     count = COUNTERS.get(counter, lambda text: load_embedder(MINILM).count_tokens([text])[0])
-    used = [(count or estimate_tokens)(prose.context(word, budget, count).text) / budget for word in WORDS[:15]]
+    used = [(count or count_tokens)(prose.context(word, budget, count).text) / budget for word in WORDS[:15]]
     assert max(used) <= 1
     assert np.median(used) >= 0.6
     assert min(used) > 0

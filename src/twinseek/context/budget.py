@@ -20,6 +20,10 @@ class Budget:
         self.room = max_tokens - self._overhead
         self._margin = int(self._price(SEPARATOR) <= 0)  # such a counter may also round each piece down
 
+    @property
+    def spent(self) -> float:
+        return self._max_tokens - self.room
+
     def add(self, piece: Piece) -> bool:
         """Add the piece if it fits as it is."""
         return self._take(piece, self._cost(piece), self.room)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, count, islice, zip_longest
+from itertools import chain, islice, zip_longest
 from numbers import Integral
 from time import perf_counter
 from typing import Any, Literal
@@ -12,13 +12,13 @@ import numpy as np
 
 from .. import limits
 from ..errors import InvalidInput
-from ..ingest.tokens import estimate_tokens
 from ..models.binding import BoundModel
 from ..retrieval.fusion import check_number
 from ..retrieval.options import Options, check_count
 from ..retrieval.search import Ranked, Search
 from ..retrieval.searcher import Searcher
 from ..stores.records import StoredPassage
+from . import tokens
 from .budget import Budget
 from .diversity import POOL, diversified
 from .duplicates import Seen, news, resemblances
@@ -30,7 +30,7 @@ MAX_TOKENS = 1500
 SECTION = "section"
 Widening = int | Literal["section"]
 
-_PASSAGES_AT_ONCE = 8
+_PASSAGES_AT_ONCE, _MOST_AT_ONCE = 8, 100
 _LEAST_ROOM = 8  # tokens; less is not worth another passage
 _MOST_MISSES = 2  # passages in a row of which nothing fits
 _HALVED_ROOM = 120  # from this many tokens, a later passage's part leaves half the room to those after it
@@ -79,18 +79,20 @@ def build_context(
     with searcher.open(query, Options(**options)) as search:
         ranking = islice(search.ranking(), offset, offset + k)
         first = next(ranking, None)
-        seconds, start = dict(search.seconds), perf_counter()
+        seconds, start = search.seconds | {"fetch": 0.0}, perf_counter()
         if first is None:
             context = Context(reason=_no_hits(search))
         elif reason := off_topic(search, first.block.candidates, min_similarity):
             context = Context(reason=reason)
         else:
-            budget = Budget(max_tokens, count_tokens or estimate_tokens)
-            _Packer(search, searcher.model, budget, widen, deduplicate).fill(chain([first], ranking), diversity)
-            text, runs, tokens = budget.settle()
+            budget = Budget(max_tokens, count_tokens or tokens.count_tokens)
+            packer = _Packer(search, searcher.model, budget, widen, deduplicate)
+            packer.fill(chain([first], ranking), diversity)
+            seconds["fetch"] = packer.fetching
+            text, runs, used = budget.settle()
             reason = None if runs else f"no part of a passage fits max_tokens={max_tokens}; raise it"
-            context = Context(text, [source(n, run) for n, run in enumerate(runs, 1)], reason, int(tokens))
-        context.seconds = seconds | {"pack": perf_counter() - start}
+            context = Context(text, [source(n, run) for n, run in enumerate(runs, 1)], reason, int(used))
+        context.seconds = seconds | {"pack": perf_counter() - start - seconds["fetch"]}
         return context
 
 
@@ -100,6 +102,7 @@ class _Packer:
     def __init__(self, search: Search, model: BoundModel, budget: Budget, widen: Widening, deduplicate: bool) -> None:
         self._search, self._snapshot, self._model = search, search.snapshot, model
         self._budget, self._widen, self._seen = budget, widen, Seen() if deduplicate else None
+        self.fetching = 0.0  # seconds spent on reading hits, as any search does
 
     @cached_property
     def _terms(self) -> QueryTerms:
@@ -127,23 +130,26 @@ class _Packer:
 
     def _pieces(self, ranking: Iterator[Ranked], diversity: float) -> Iterator[Piece]:
         if diversity:
-            pool = list(islice(ranking, POOL))
-            pieces, rows = self._fetch(pool), np.array([ranked.row for ranked in pool])
+            rows, pieces = self._fetch(ranking, POOL)
             if self._snapshot.settings["dimensions"]:
                 vectors = self._snapshot.vectors(np.sort(rows)).astype(np.float32)[rows.argsort().argsort()]
                 similarities = vectors @ vectors.T
             else:
                 similarities = resemblances(pieces)
-            scores = np.array([ranked.score for ranked in pool])
+            scores = np.array([piece.score for piece in pieces])
             yield from (pieces[at] for at in diversified(scores, similarities, diversity))
-        for batches in count(1):
-            if not (batch := list(islice(ranking, _PASSAGES_AT_ONCE * batches))):
-                return
-            yield from self._fetch(batch)
+        fetched, size = 0, _PASSAGES_AT_ONCE
+        while batch := self._fetch(ranking, size)[1]:
+            yield from batch
+            fetched += len(batch)  # the rest of the budget will take about as many for each token
+            size = min(int(fetched * self._budget.room / max(self._budget.spent, 1)) + _MOST_MISSES, _MOST_AT_ONCE)
 
-    def _fetch(self, ranking: list[Ranked]) -> list[Piece]:
-        stored = self._snapshot.passages(np.array([ranked.row for ranked in ranking]))
-        return [Piece.whole(passage, ranked.score) for passage, ranked in zip(stored, ranking, strict=True)]
+    def _fetch(self, ranking: Iterator[Ranked], count: int) -> tuple[np.ndarray, list[Piece]]:
+        start, hits = perf_counter(), list(islice(ranking, count))
+        rows = np.array([hit.row for hit in hits])
+        stored = self._snapshot.passages(rows) if hits else []
+        self.fetching += perf_counter() - start
+        return rows, [Piece.whole(passage, hit.score) for passage, hit in zip(stored, hits, strict=True)]
 
     def _is_new(self, piece: Piece) -> bool:
         """Whether the piece adds anything. If it nearly repeats another, it is cut to what it adds."""

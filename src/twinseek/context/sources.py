@@ -116,13 +116,12 @@ def source(number: int, run: Sequence[Piece]) -> Source:
 
 
 def _text(run: Sequence[Piece]) -> str:
-    before, parts = None, []
-    for piece in run:
-        if before:
-            parts.append(_gap(before.passage, piece.passage))
-        parts.append(piece.text[piece.start : piece.end])
+    before = run[0]
+    text = before.text[before.start : before.end]
+    for piece in run[1:]:
+        text += _gap(before.passage, piece.passage) + piece.text[: piece.end]
         before = piece
-    return "".join(parts)
+    return text
 
 
 def _gap(before: Passage, after: Passage) -> str:

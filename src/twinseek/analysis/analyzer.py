@@ -7,8 +7,10 @@ its text, then HEADING, then those of its heading and names.
 import re
 from array import array
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 
+import numpy as np
 import Stemmer
 from xxhash import xxh3_64_intdigest
 
@@ -42,6 +44,11 @@ def hash_term(text: str) -> int:
     return xxh3_64_intdigest(text.encode()) >> 3
 
 
+def hash_terms(texts: Iterable[str]) -> np.ndarray:
+    """`hash_term` of many."""
+    return (np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64) >> 3).view(np.int64)
+
+
 def name_terms(name: str) -> tuple[int, int]:
     """The terms under which a passage that defines `name` is found: in any spelling, and letter for letter."""
     return hash_term("@" + squash(name)), hash_term("@=" + " ".join(name.split()))
@@ -52,12 +59,9 @@ class Analyzer:
 
     def __init__(self, language: str) -> None:
         self.stop_words = frozenset(fold(STOP_WORDS.get(language, "")).split())
-        try:
-            self.stem: Callable[[str], str] = Stemmer.Stemmer(
-                {"nb": "no", "nn": "no"}.get(language, language), 0
-            ).stemWord
-        except KeyError:
-            self.stem = str
+        self.stem: Callable[[str], str] = str
+        with suppress(KeyError):  # a language without a stemmer
+            self.stem = Stemmer.Stemmer({"nb": "no", "nn": "no"}.get(language, language), 0).stemWord
         self._words = _WordCache(self._word_tokens)
 
     def tokens(self, text: str) -> bytes:

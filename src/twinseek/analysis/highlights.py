@@ -13,15 +13,27 @@ _RUN = re.compile(r"\S+")
 def matches(text: str, terms: Container[int], analyzer: Analyzer) -> Iterator[tuple[int, int]]:
     """The span of each word or identifier that has one of the terms. In unspaced scripts, of each character pair."""
     for run in _RUN.finditer(text):
-        if not any(term.id in terms for unit in units_of(run[0], analyzer) for term in unit.terms):
-            continue
-        for found in UNIT.finditer(text, *run.span()):
-            start, end = found.span()
-            width = 2 if found["unspaced"] and end - start > 1 else end - start
-            for at in range(start, end - width + 1):
-                held = (term for unit in units_of(text[at : at + width], analyzer) for term in unit.terms)
-                if any(term.id in terms and (term.role is not Role.CHARACTER or width == 1) for term in held):
-                    yield at, at + width
+        if roles := _roles(run[0], terms, analyzer):
+            if spans := list(_units_matching(text, run.span(), terms, analyzer)):
+                yield from spans
+            elif roles - {Role.CHARACTER}:  # only the whole run makes the term, as in 1,000
+                yield run.span()
+
+
+def _units_matching(
+    text: str, span: tuple[int, int], terms: Container[int], analyzer: Analyzer
+) -> Iterator[tuple[int, int]]:
+    for found in UNIT.finditer(text, *span):
+        start, end = found.span()
+        width = 2 if found["unspaced"] and end - start > 1 else end - start
+        for at in range(start, end - width + 1):
+            roles = _roles(text[at : at + width], terms, analyzer)
+            if roles and (width == 1 or roles - {Role.CHARACTER}):
+                yield at, at + width
+
+
+def _roles(raw: str, terms: Container[int], analyzer: Analyzer) -> set[Role]:
+    return {term.role for unit in units_of(raw, analyzer) for term in unit.terms if term.id in terms}
 
 
 def highlights(text: str, terms: Container[int], analyzer: Analyzer) -> list[tuple[int, int]]:

@@ -53,6 +53,8 @@ _VERSION = regex.compile(r"v\d+(?:\.\d+)+").fullmatch
 _GROUPED_NUMBER = regex.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?!\d|,\d)")
 _TIME_OF_DAY = regex.compile(r"(?<=\d{4}-\d\d-\d\d)T(?=\d\d)")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u0640]")
+# Unicode's stream-safe form allows 30 marks in a row. Sorting more, as normalising does, takes quadratic time.
+_MANY_MARKS = regex.compile(r"[\p{M}\p{Grapheme_Extend}\p{DI}]{30}\K[\p{M}\p{Grapheme_Extend}\p{DI}]+")
 _OTHER_DIGIT = regex.compile(r"[\d--0-9]", regex.V1)
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+|(?<=\p{Cyrillic})\u0301")
 _TYPOGRAPHY = str.maketrans(
@@ -91,6 +93,8 @@ def has_digit(text: str) -> bool:
 
 def _normalise(text: str) -> str:
     if not text.isascii():
+        if len(text) > 30:
+            text = _MANY_MARKS.sub("", text)
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY)))
         text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], digit[0])), text)
     if "," in text:

@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from ..analysis.analyzer import Analyzer, hash_term
+from ..analysis.analyzer import Analyzer, hash_terms
 from ..analysis.highlights import matches
 from ..analysis.query import Query, Unit, units_of
 from ..analysis.words import UNIT, Role, fold
@@ -56,7 +56,7 @@ def _slips(word: str, analyzer: Analyzer, alone: bool) -> np.ndarray:
     words = [head + letter + tail for head, rest in cuts for tail in {rest, rest[1:]} for letter in letters]
     words += [head + rest[1:] for head, rest in cuts]
     words += [head + rest[1::-1] + rest[2:] for head, rest in cuts]
-    return np.unique(np.fromiter(map(hash_term, map(analyzer.stem, words)), np.int64, len(words)))
+    return np.sort(hash_terms(set(map(analyzer.stem, words))))
 
 
 def _alphabet(letter: str) -> str:
@@ -72,8 +72,7 @@ def _commonest(terms: np.ndarray, snapshot: Snapshot, analyzer: Analyzer, where:
         for stored in snapshot.passages(rows):
             text, id = stored.passage().content, int(terms[at])
             for start, end in matches(text, {id}, analyzer):
-                [unit, *_] = units_of(text[start:end], analyzer)
-                term = next(term for term in unit.terms if term.id == id)
+                unit, term = next((u, t) for u in units_of(text[start:end], analyzer) for t in u.terms if t.id == id)
                 whole = term.text == unit.squashed
                 return text[start:end] if whole and unit.compound else term.text
     return None

@@ -79,7 +79,7 @@ def test_a_scaled_score_is_what_the_fusion_weighs(index):
 def test_terms_are_listed_with_their_counts(index):
     explanation = index.explain("the zebra crossnig qqq")
     assert explanation.corrections == {"crossnig": "crossing"}
-    counts = {term.text: term.passages for term in explanation.terms if term.role == "word"}
+    counts = {term.text: term.passages for term in explanation.terms}
     assert counts == {"zebra": 1, "crossing": 1, "qqq": 0}
     assert list(explanation.hits[0].terms) == ["zebra", "crossing", "(word pairs)"]
 

@@ -57,23 +57,24 @@ def explain(
         top = list(islice(ranking, offset + k))
         hits = search.hits(top[offset:])
         seconds = {"embed": 0.0} | search.seconds
+        breakdowns = break_down(search, top[offset:], hits, offset + 1)
         return Explanation(
             search.text,
             search.corrections,
-            _terms(search, scoped=searcher.scope is not None),
-            break_down(search, top[offset:], hits, offset + 1),
+            _terms(search, breakdowns, scoped=searcher.scope is not None),
+            breakdowns,
             seconds,
             trace(search, searcher.scope, ids[0], top, ranking, range(offset + 1, offset + k + 1)) if ids else None,
         )
 
 
-def _terms(search: Search, scoped: bool) -> list[QueryTerm]:
-    words = search.words
+def _terms(search: Search, hits: list[Breakdown], scoped: bool) -> list[QueryTerm]:
+    """The terms of the query's own words, and those that join its words if a hit holds them."""
+    words, query = search.words, search.words.query
+    own, held = {term.id for unit in query.units for term in unit.terms}, {name for hit in hits for name in hit.terms}
     known = zip(words.statistics.frequencies.tolist(), words.weights.tolist(), strict=True)
     return [
         QueryTerm(name, term.role.name.lower(), *((None, None) if scoped else facts))
-        for name, term, boost, facts in zip(
-            term_names(words.query), words.query.terms, words.query.boosts, known, strict=True
-        )
-        if boost
+        for name, term, facts in zip(term_names(query), query.terms, known, strict=True)
+        if term.id in own or name in held
     ]

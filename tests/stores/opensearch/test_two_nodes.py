@@ -71,6 +71,8 @@ def test_nothing_acknowledged_is_lost_and_no_partial_result_passes(nodes, monkey
     index = Index(f"{url}/replicated?shards=2&replicas=1", model=None)
     fragile = Index(f"{url}/fragile?shards=2&replicas=0", model=None)
     wait_for(index.location, "wait_for_status=green")
+    shards = index.store.cluster.request("GET", "/replicated/_search_shards")["shards"]
+    assert len({copy["node"] for copies in shards for copy in copies if copy["primary"]}) == 2  # so one is lost
     fragile.add(corpus(BATCH))
     acknowledged, searched, over = [], [], threading.Event()
 

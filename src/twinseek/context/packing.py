@@ -121,6 +121,8 @@ class _Packer:
                         return
                     continue
                 self._keep(piece)
+            elif self._widen == SECTION:
+                continue
             if self._widen and not piece.partial:
                 for _ in zip_longest(self._widened(piece, 1), self._widened(piece, -1)):  # each side grows in turn
                     pass

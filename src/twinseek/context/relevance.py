@@ -28,6 +28,7 @@ _MOST_WORDS = 0.7  # a passage with this share of the query's words is about it,
 _WORD_STEPS = 2.0  # what all of the query's words would add to a passage's cosine
 _STUB_STEPS = 2.5  # what a passage of no length loses, as very short ones lie near every query
 _ONE_WORD_STEPS = 2.7  # what a query of one word is let off, as its cosines say little
+_LONG_QUERY = 8, 20  # words, over which the threshold rises by a step: a long query on the subject scores high
 
 
 def off_topic(search: Search, candidates: Candidates, min_similarity: float | None) -> str | None:
@@ -39,7 +40,7 @@ def off_topic(search: Search, candidates: Candidates, min_similarity: float | No
         return None
     cosines = candidates.channels[DENSE].scores
     best = float(cosines.max())
-    if best >= scale.threshold + scale.step * (_chance(_LARGEST_SIZE) + _STUB_STEPS):  # most questions stop here
+    if best >= scale.threshold + scale.step * (_chance(_LARGEST_SIZE) + _STUB_STEPS + 1):  # enough in any case
         return None
     ascending = candidates.keys.argsort()
     shares, lengths = _held(search, candidates.keys[ascending])
@@ -63,7 +64,8 @@ def _steps(search: Search, candidates: Candidates) -> float:
     passages = search.words.statistics.passages
     if search.where is not None:  # only what the filter lets through may count, or a scope would tell of the rest
         passages = max(search.snapshot.count(search.where), len(candidates))
-    return _chance(min(passages, _LARGEST_SIZE)) - _ONE_WORD_STEPS / len(words) ** 2
+    long = float(np.interp(len(words), _LONG_QUERY, (0, 1)))
+    return _chance(min(passages, _LARGEST_SIZE)) - _ONE_WORD_STEPS / len(words) ** 2 + long
 
 
 def _chance(passages: int) -> float:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
+from tests.behaviour.test_sharing import in_children
 from tests.samples import corpus, ids
 from twinseek import Index, TwinseekError
 from twinseek.errors import IndexNotFound, InvalidInput, StoreError
@@ -154,7 +155,7 @@ def test_a_writer_waits_up_to_its_time_out_while_readers_go_on(location):
         assert impatient.delete(["é"]) == 1
 
 
-def test_connections_are_bounded_reused_and_closed(own_database, admin, monkeypatch):
+def test_connections_are_bounded_reused_and_closed(own_database, monkeypatch):
     monkeypatch.setattr(database, "CONNECTIONS", 3)
     monkeypatch.setattr(database, "LEAST_PATIENCE", 0.1)
     with Index(own_database("superuser") + "#kb", model=None, timeout=0) as index:
@@ -167,6 +168,15 @@ def test_connections_are_bounded_reused_and_closed(own_database, admin, monkeypa
     assert all(connection.closed for connection in lent)
     with pytest.raises(StoreError, match="closed"):
         len(index)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_that_leaves_its_parents_snapshot_does_not_end_it(new_index):
+    index = new_index(corpus(5))
+    with ExitStack() as stack:
+        snapshot = stack.enter_context(index.store.snapshot())
+        in_children(lambda number: (stack.close(), index.delete(["d1"]), index.close()), 1)
+        assert (len(snapshot.documents(["d1"])), len(index)) == (1, 4)
 
 
 def test_a_snapshot_does_not_move(new_index):

@@ -3,12 +3,14 @@
 import random
 
 import numpy as np
+import psycopg
 import pytest
 
 from tests.behaviour.test_filters import holds, random_filter
 from tests.samples import WORDS, corpus, ids
 from twinseek import Index
 from twinseek.stores.postgres import graph, postings, snapshot
+from twinseek.stores.postgres.database import Session
 from twinseek.stores.protocol import Change
 
 VECTOR = np.random.default_rng(1).normal(size=16)
@@ -17,7 +19,7 @@ VECTOR = np.random.default_rng(1).normal(size=16)
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
     monkeypatch.setattr(graph, "EXACT", 50)
-    monkeypatch.setattr(snapshot, "FEW", 3)
+    monkeypatch.setattr(graph, "few", lambda passages: 3)
     monkeypatch.setattr(snapshot, "_FETCHED_AHEAD", 100)
 
 
@@ -59,6 +61,25 @@ def test_vectors_of_any_size(new_index, sql, dimensions, indexed):
     hits = index.search("", 5, depth=5, vector=vector, mode="dense")
     assert hits[0].score == pytest.approx(1, abs=1e-3)
     assert dimensions == 1 or ids(hits) == nearest(documents, vector, 5)
+
+
+def test_the_graph_is_built_without_workers_where_shared_memory_is_short(new_index, sql, monkeypatch):
+    def short_of_memory(session, statements):
+        rows = script(session, statements)
+        if statements.startswith("SAVEPOINT"):
+            raise psycopg.errors.DiskFull("could not resize shared memory segment")
+        return rows
+
+    script = Session.script
+    monkeypatch.setattr(Session, "script", short_of_memory)
+    assert has_graph(new_index(corpus(60)), sql)
+
+
+def test_a_larger_graph_is_searched_more_broadly(new_index):
+    with new_index().store.snapshot() as reader:
+        for passages, breadth in [(20_000, "250"), (1_000_000, "538"), (10**8, "1000")]:
+            graph.widen_search(reader._session, passages)
+            assert reader._session.run("SHOW hnsw.ef_search") == [(breadth,)]
 
 
 def test_a_copy_builds_its_graph_once_at_the_end(tmp_path, location, sql):
@@ -123,6 +144,16 @@ def test_large_and_deep_filters(new_index):
         assert ids(index.search("word", 80, vector=[1, 0], where=where)) == expected, where
 
 
+@pytest.mark.parametrize(
+    "phrase", ["the XR-5512b fetchLedgerRow, v2.1 of", "東京都の天気", "Café É", " ".join(WORDS[:20])]
+)
+def test_a_phrase_is_found_whatever_stands_beside_its_words(new_index, phrase):
+    apart = " x ".join(reversed(phrase.split() if " " in phrase else phrase))
+    documents = [{"id": "text", "text": f"see ({phrase})."}, {"id": "title", "title": phrase}]
+    index = new_index([*documents, {"id": "apart", "text": apart}])
+    assert sorted(ids(index.search(f'"{phrase}"'))) == ["text", "title"]
+
+
 def test_a_narrow_filter_follows_each_write(new_index):
     index = new_index(corpus(5))
     for count in range(1, 6):
@@ -141,8 +172,6 @@ def test_huge_terms_counts_and_queries(new_index):
 
 
 def test_a_search_reads_no_table_whole_and_takes_five_round_trips(new_index, monkeypatch):
-    from twinseek.stores.postgres.database import Session
-
     def explained(session, statement, *parameters):
         plans.append("\n".join(line for (line,) in run(session, "EXPLAIN " + statement, *parameters)))
         return run(session, statement, *parameters)

@@ -12,8 +12,8 @@ from ..served.urls import refuse_ambiguous, scrubbed, shown
 
 NAME_CHARACTERS = 40  # PostgreSQL cuts off names at 63 bytes, and those of tables and indexes are longer than this one
 _FRAGMENT = re.compile(rf"(?:([\w-]{{1,63}})\.)?([\w-]{{1,{NAME_CHARACTERS}}})", re.ASCII).fullmatch
-# With these, a host that has gone silent is given up within a minute, and not after hours.
-_KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 4}
+# With these, a host that has gone silent is given up after a minute, and not after hours.
+_KEEPALIVES = {"keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 8, "tcp_user_timeout": 60_000}
 
 
 class Address(NamedTuple):

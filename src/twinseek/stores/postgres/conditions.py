@@ -11,6 +11,8 @@ from ...filters import And, Between, Filter, Not, OneOf, Or, Phrase
 from .wire import bigints, byteas
 
 _MOST_JOINS = 8  # planning time explodes with more, so a larger filter becomes operations on sets
+_VALUES_PER_JOIN = 125  # so does a long list of values, which a join would sort again for each row
+_PATTERN_WORDS = 8
 
 
 def indexed_terms(terms: list[bytes]) -> list[bytes]:
@@ -30,11 +32,19 @@ class Statement:
         self.parameters.append(value)
         return f"${len(self.parameters)}::{type}"
 
+    def passage_tested(self, where: Filter | None) -> str:
+        """A condition on the passage `p` that is tried row by row, for candidates that come from elsewhere.
+
+        As one subquery it is opaque to the planner, which might otherwise give up the graph and start from the filter.
+        """
+        return "true" if where is None else f"(SELECT {self._test(where)})"
+
     def passage_passes(self, where: Filter | None) -> str:
-        """A condition on the passage `p`."""
+        """A condition on the passage `p` from which the planner can find all that pass."""
         clauses = list(_conjuncts(where))
         phrases = [
-            f"p.number = ANY({self.bind(bigints(self._holders(clause)), 'bigint[]')})"
+            f"p.number IN (SELECT unnest({self.bind(bigints(self._holders(clause)), 'bigint[]')})) "
+            f"AND {self._test(clause)}"
             for clause in clauses
             if isinstance(clause, Phrase) and self._holders
         ]
@@ -44,9 +54,28 @@ class Statement:
     def document_passes(self, where: Filter | None, number: str = "d.number") -> str:
         """A condition on the document whose number stands in a column."""
         clauses = list(_conjuncts(where))
-        if sum(map(_leaves, clauses)) > _MOST_JOINS:
+        if sum(map(_weight, clauses)) > _MOST_JOINS:
             return f"{number} IN ({self._set(And(tuple(clauses)), joins=False)})"
         return " AND ".join([self._join(clause, number) for clause in _with_closed_ranges(clauses)]) or "true"
+
+    def _test(self, where: Filter) -> str:
+        match where:
+            case Phrase():
+                return f"encode(p.tokens, 'hex') ~ {self.bind(_in_a_row(where), 'text')}"
+            case Not(clause):
+                return f"NOT ({self._test(clause)})"
+            case And(clauses):
+                return f"({' AND '.join(map(self._test, clauses)) or 'true'})"
+            case Or(clauses):
+                return f"({' OR '.join(map(self._test, clauses)) or 'false'})"
+        # An expression cannot use the index, so a long list is hashed once. OFFSET keeps the look-up by document.
+        term = "term || ''" if _weight(where) > 1 else "term"
+        return f"EXISTS (SELECT FROM {{fields}} WHERE document = p.document AND {self._on_term(where, term)} OFFSET 0)"
+
+    def _on_term(self, where: OneOf | Between, term: str) -> str:
+        if isinstance(where, OneOf):
+            return f"{term} = ANY({self.bind(byteas(where.terms), 'bytea[]')})"
+        return f"{term} >= {self.bind(where.low, 'bytea')} AND {term} < {self.bind(where.high, 'bytea')}"
 
     def _join(self, clause: Filter, number: str) -> str:
         negated = isinstance(clause, Not)
@@ -57,11 +86,8 @@ class Statement:
     def _set(self, where: Filter, joins: bool) -> str:
         """A query for the numbers of the documents that pass. A number may stand in it several times."""
         match where:
-            case OneOf(terms):
-                return f"SELECT document FROM {{fields}} WHERE term = ANY({self.bind(byteas(terms), 'bytea[]')})"
-            case Between(low, high):
-                bounds = f"term >= {self.bind(low, 'bytea')} AND term < {self.bind(high, 'bytea')}"
-                return f"SELECT document FROM {{fields}} WHERE {bounds}"
+            case OneOf() | Between():
+                return f"SELECT document FROM {{fields}} WHERE {self._on_term(where, 'term')}"
             case Or(clauses):
                 sets = [f"({self._set(clause, joins)})" for clause in clauses]
                 return " UNION ALL ".join(sets) or "SELECT 0::bigint WHERE false"
@@ -85,10 +111,21 @@ def _conjuncts(where: Filter | None) -> Iterator[Filter]:
             yield where
 
 
-def _leaves(where: Filter) -> int:
+def _weight(where: Filter) -> int:
     if isinstance(where, Not):
-        return 1 + _leaves(where.clause)
-    return sum(map(_leaves, where.clauses)) if isinstance(where, And | Or) else 1
+        return 1 + _weight(where.clause)
+    if isinstance(where, OneOf):
+        return 1 + len(where.terms) // _VALUES_PER_JOIN
+    return sum(map(_weight, where.clauses)) if isinstance(where, And | Or) else 1
+
+
+def _in_a_row(phrase: Phrase) -> str:
+    """A pattern for tokens in hex that holds of every passage with the phrase, and of few others.
+
+    Tokens are little-endian, so their flags are in the second digit. It is odd in those that may stand between.
+    """
+    words = [token.to_bytes(8, "little").hex() for token in phrase.tokens[:_PATTERN_WORDS]]
+    return "(?:.[13579bdf].{14})*".join([f"{word[0]}.{word[2:]}" for word in words])
 
 
 def _with_closed_ranges(clauses: Iterable[Filter]) -> Iterator[Filter]:

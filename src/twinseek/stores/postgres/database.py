@@ -118,6 +118,8 @@ class Database:
         return connection
 
     def _give_back(self, pool: _Pool, connection: psycopg.Connection[Any]) -> None:
+        if self._pools.get(os.getpid()) is not pool:  # forked while it was lent
+            return
         reusable = False
         try:
             with suppress(psycopg.Error):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...filters import Filter
 from ..protocol import K1, B, Keywords
 from . import graph
 from .conditions import Statement
@@ -15,9 +16,7 @@ from .wire import bigints, doubles, halfvec
 CANDIDATE = "p.number, p.id, p.position, p.tokens, halfvec_send(p.vector)"
 _BY_TERMS, _BY_VECTOR = 0, 1
 _BEYOND_CUT = 20  # taken from the graph beyond those asked for, to see where a tie ends
-_GROWTH = 8
-
-Condition = Callable[[Statement], str]  # on the passage `p`
+_GROWTH = 4
 
 
 def bm25(keywords: Keywords, postings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -36,9 +35,9 @@ def bm25(keywords: Keywords, postings: Sequence[np.ndarray]) -> tuple[np.ndarray
 class ByTerms:
     """Sends the best scores to the server, which applies the filter and settles ties. If too few pass, sends more."""
 
-    def __init__(self, numbers: np.ndarray, scores: np.ndarray, n: int, condition: Condition | None) -> None:
-        self._numbers, self._scores, self._n, self._condition = numbers, scores, n, condition
-        self._offered = n * _GROWTH if condition else n
+    def __init__(self, numbers: np.ndarray, scores: np.ndarray, n: int, where: Filter | None) -> None:
+        self._numbers, self._scores, self._n, self._where = numbers, scores, n, where
+        self._offered = n * _GROWTH if where else n
 
     def query(self, statement: Statement) -> str:
         numbers, scores = self._numbers, self._scores
@@ -49,7 +48,7 @@ class ByTerms:
             f"unnest({statement.bind(bigints(numbers), 'bigint[]')}, {statement.bind(doubles(scores), 'float8[]')})"
         )
         return f"""SELECT {_BY_TERMS}, false, p.ctid FROM {offered} c (number, score) JOIN {{passages}} p USING (number)
-            WHERE {self._condition(statement) if self._condition else "true"}
+            WHERE {statement.passage_tested(self._where)}
             ORDER BY score DESC, p.id, p.position LIMIT {self._n}"""
 
     def accepts(self, found: list[Any]) -> bool:
@@ -61,18 +60,25 @@ class ByTerms:
 class ByVector:
     """Walks the graph if `approximate`. Where that gives too few, or a tie runs past its end, compares every vector."""
 
-    def __init__(self, vector: np.ndarray, n: int, condition: Condition | None, approximate: bool) -> None:
-        self._vector, self._n, self._condition, self._approximate = vector, n, condition, approximate
+    def __init__(
+        self, vector: np.ndarray, n: int, where: Filter | None, few: np.ndarray | None, approximate: bool
+    ) -> None:
+        """`few` lists the passages that pass the filter, if it is that narrow."""
+        self._vector, self._n, self._where, self._few, self._approximate = vector, n, where, few, approximate
 
     def query(self, statement: Statement) -> str:
         vector, size = statement.bind(halfvec(self._vector), "halfvec"), len(self._vector)
-        passing = f"""SELECT p.ctid, p.vector <#> {vector} AS distance, p.id, p.position FROM {{passages}} p
-            WHERE {self._condition(statement) if self._condition else "true"}"""
+        passing = f"SELECT ctid, vector <#> {vector} AS distance, id, position FROM {{passages}} p WHERE "
         at_end = "false"
         if self._approximate:
+            passing += statement.passage_tested(self._where)
             passing += f" ORDER BY {graph.indexed('p.vector', size)} <#> {graph.indexed(vector, size)}"
             passing += f" LIMIT {self._n + _BEYOND_CUT}"
             at_end = "distance = max(distance) OVER ()"
+        elif self._few is None:
+            passing += statement.passage_passes(self._where)
+        else:
+            passing += f"number = ANY({statement.bind(bigints(self._few), 'bigint[]')})"
         return f"SELECT {_BY_VECTOR}, {at_end}, ctid FROM ({passing}) p ORDER BY distance, id, position LIMIT {self._n}"
 
     def accepts(self, found: list[Any]) -> bool:

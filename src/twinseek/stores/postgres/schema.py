@@ -22,6 +22,7 @@ _PGVECTOR = (0, 8)  # the first with iterative scans
 _CREATION_LOCK = 0x7477736B  # "twsk"
 
 # toast_tuple_target keeps a row in one piece for as long as it fits a page. A block of postings always does.
+# No statement selects by the long columns, so ANALYZE need not read them, nor keep samples of users' text.
 _SCHEMA = """
 CREATE TABLE {state} (format integer NOT NULL, identity bigint NOT NULL, generation bigint NOT NULL,
     next_number bigint NOT NULL, documents bigint NOT NULL, passages bigint NOT NULL, length bigint NOT NULL,
@@ -29,11 +30,13 @@ CREATE TABLE {state} (format integer NOT NULL, identity bigint NOT NULL, generat
 CREATE TABLE {documents} (number bigint, passages integer NOT NULL, id bytea NOT NULL, source bytea, stamp bytea,
     title bytea NOT NULL, metadata bytea NOT NULL, text bytea NOT NULL,
     CONSTRAINT "{prefix}documentskey" PRIMARY KEY (number), CONSTRAINT "{prefix}byid" UNIQUE (id));
+ALTER TABLE {documents} ALTER title SET STATISTICS 0, ALTER metadata SET STATISTICS 0, ALTER text SET STATISTICS 0;
 CREATE INDEX "{prefix}bysource" ON {documents} (source) WHERE source IS NOT NULL;
 CREATE TABLE {passages} (number bigint, document bigint NOT NULL, sample_key bigint NOT NULL, position integer NOT NULL,
     vector halfvec, id bytea NOT NULL, tokens bytea NOT NULL, digest bytea, layout bytea, text bytea,
     CONSTRAINT "{prefix}passageskey" PRIMARY KEY (number)) WITH (toast_tuple_target = 8160);
-ALTER TABLE {passages} ALTER vector SET STORAGE EXTERNAL, ALTER tokens SET STORAGE EXTERNAL;
+ALTER TABLE {passages} ALTER vector SET STORAGE EXTERNAL, ALTER tokens SET STORAGE EXTERNAL,
+    ALTER vector SET STATISTICS 0, ALTER tokens SET STATISTICS 0, ALTER text SET STATISTICS 0;
 CREATE INDEX "{prefix}bydocument" ON {passages} (document) INCLUDE (number);
 CREATE INDEX "{prefix}bysample" ON {passages} (sample_key) WHERE vector IS NOT NULL;
 CREATE INDEX "{prefix}bydigest" ON {passages} (digest) WHERE digest IS NOT NULL;
@@ -41,7 +44,7 @@ CREATE TABLE {fields} (document bigint, term bytea, CONSTRAINT "{prefix}fieldske
 CREATE INDEX "{prefix}byfield" ON {fields} (term, document);
 CREATE TABLE {postings} (term bigint, first bigint, size integer NOT NULL, block bytea NOT NULL,
     CONSTRAINT "{prefix}postingskey" PRIMARY KEY (term, first) INCLUDE (size));
-ALTER TABLE {postings} ALTER block SET STORAGE PLAIN
+ALTER TABLE {postings} ALTER block SET STORAGE PLAIN, ALTER block SET STATISTICS 0
 """
 _FIND = """
 SELECT (SELECT nspname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = to_regclass($1)),

@@ -21,7 +21,6 @@ from .postings import POSTING, numbers_of
 from .schema import State
 from .wire import bigints, byteas, halves
 
-FEW = 4000  # a filter that keeps at most this many passages is answered from their list, exactly
 _FETCHED_AHEAD = 400_000  # postings that come with the statistics, which saves the search a round trip
 
 _parse_settings = lru_cache(maxsize=32)(orjson.loads)
@@ -58,19 +57,16 @@ class PostgresSnapshot(ServedSnapshot):
         if where is not None:  # a filter may be large, so its digest is the key
             few = self._cache.get(self._generation, lambda: self._few(where), sha256(pickle.dumps(where)).digest())
 
-        def condition(statement: Statement) -> str:
-            if few is None:
-                return statement.passage_passes(where)
-            return f"p.number = ANY({statement.bind(bigints(few), 'bigint[]')})"
-
         by_terms = by_vector = None
         if keywords:
             numbers, scores = ranking.bm25(keywords, self._postings_of(keywords.terms))
             kept = slice(None) if few is None else np.isin(numbers, few)
-            by_terms = ranking.ByTerms(numbers[kept], scores[kept], n, condition if where and few is None else None)
+            by_terms = ranking.ByTerms(numbers[kept], scores[kept], n, where if few is None else None)
         if vector is not None:
             approximate = few is None and graph.is_worthwhile(self._state.passages, len(vector))
-            by_vector = ranking.ByVector(vector, n, condition if where else None, approximate)
+            if approximate:
+                graph.widen_search(self._session, self._state.passages)
+            by_vector = ranking.ByVector(vector, n, where, few, approximate)
         found = ranking.best(self._session, lambda: Statement(self._holders), by_terms, by_vector)
         self.candidates |= _candidates(found[0] + found[1])
         sparse, dense = (np.array([row[0] for row in rows], np.int64) for rows in found)
@@ -129,15 +125,15 @@ class PostgresSnapshot(ServedSnapshot):
         return dict(zip([digest for digest, _ in rows], halves([vector for _, vector in rows]), strict=True))
 
     def _few(self, where: Filter) -> np.ndarray | None:
-        """The passages that pass, or None if there are more than FEW."""
-        statement = Statement(self._holders)
+        """The passages that pass, or None if there are too many to rank them from their list."""
+        statement, most = Statement(self._holders), graph.few(self._state.passages)
         [(packed,)] = self._session.run(
             f"""SELECT string_agg(int8send(number), ''::bytea) FROM (
-            SELECT number FROM {{passages}} p WHERE {statement.passage_passes(where)} LIMIT {FEW + 1}) p""",
+            SELECT number FROM {{passages}} p WHERE {statement.passage_passes(where)} LIMIT {most + 1}) p""",
             *statement.parameters,
         )
         numbers = np.frombuffer(packed or b"", ">i8").astype(np.int64)
-        return numbers if len(numbers) <= FEW else None
+        return numbers if len(numbers) <= most else None
 
     def _postings_of(self, terms: np.ndarray) -> list[np.ndarray]:
         if missing := [term for term in terms.tolist() if term not in self._postings]:

@@ -8,17 +8,16 @@ from ...errors import IndexNotFound
 from ..protocol import Change, Settings
 from ..served.scratch import scratch_folder
 from ..served.snapshot import GenerationCache
-from . import checking, postings, schema
+from . import checking, graph, postings, schema
 from .database import LEAST_PATIENCE, Database, Session
 from .schema import State
 from .snapshot import PostgresSnapshot
 from .writing import Transaction
 
-_BREADTH = 400
 _ALL_TABLES = ", ".join(f"{{{table}}}" for table in schema.TABLES)
 # Compiling a statement takes longer than running it. The default page cost is that of a spinning disk.
 _PLANNING = "SET LOCAL search_path = {pgvector}; SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1;"
-_READ = f"""{_PLANNING} SET LOCAL hnsw.ef_search = {_BREADTH}; SET LOCAL hnsw.iterative_scan = relaxed_order;
+_READ = f"""{_PLANNING} SET LOCAL hnsw.ef_search = {graph.BREADTH}; SET LOCAL hnsw.iterative_scan = relaxed_order;
     SELECT * FROM {{state}}"""
 # A role's limit on statements is meant for queries: waiting for a turn and building the graph may take longer.
 _WRITE = f"{_PLANNING} SET LOCAL statement_timeout = 0; SELECT * FROM {{state}} FOR UPDATE"

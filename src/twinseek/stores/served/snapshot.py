@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ...analysis.occurrences import Occurrences
 
 T = TypeVar("T")
-_MOST_ANSWERS = 256
+_MOST_ANSWERS = 64
 
 
 class Candidate(NamedTuple):
@@ -74,9 +74,6 @@ class GenerationCache:
         if key not in held[1]:
             held[1][key] = fetch()
         return held[1][key]
-
-
-SampleCache = GenerationCache
 
 
 def stacked(vectors: Iterable[bytes]) -> np.ndarray:

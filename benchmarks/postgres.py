@@ -5,7 +5,6 @@
 URL is a database, without #name. Both sides are built there once, and kept until --drop.
 """
 
-import argparse
 import re
 from functools import partial
 
@@ -17,7 +16,8 @@ from twinseek.stores.postgres.wire import halfvec
 
 from .speed.engines import Twinseek
 from .speed.timing import latencies, seconds
-from .speed.workload import BUCKETS, Workload
+from .speed.workload import BUCKETS
+from .stores import speed_arguments
 from .tables import print_table
 
 FILTERS = {"none": None, "50%": BUCKETS // 2, "10%": BUCKETS // 10, "2%": BUCKETS // 50, "0.1%": BUCKETS // 1000}
@@ -107,14 +107,7 @@ def measure(engines, workload, count):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("corpus", "queries", "url"):
-        parser.add_argument(name)
-    parser.add_argument("--size", type=int, default=100_000)
-    parser.add_argument("--queries", dest="count", type=int, default=500)
-    parser.add_argument("--drop", action="store_true")
-    arguments = parser.parse_args()
-    workload = Workload(arguments.corpus, arguments.queries, arguments.size)
+    arguments, workload = speed_arguments(__doc__)
     location = f"{arguments.url}#speed{workload.size}"
     index = Index(location, model=None)  # first, since it installs pgvector
     recipe = Recipe(arguments.url, f"recipe{workload.size}")

@@ -12,7 +12,20 @@ from twinseek import Index
 
 from .cached import CachedEmbedder
 from .sets import GRANITE, LabelledSet
+from .speed.workload import Workload
 from .tables import print_table
+
+
+def speed_arguments(description):
+    """The command line of a server store's speed benchmark, and the workload that it names."""
+    parser = argparse.ArgumentParser(description=description)
+    for name in ("corpus", "queries", "url"):
+        parser.add_argument(name)
+    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--queries", dest="count", type=int, default=500)
+    parser.add_argument("--drop", action="store_true")
+    arguments = parser.parse_args()
+    return arguments, Workload(arguments.corpus, arguments.queries, arguments.size)
 
 
 def ndcg(index, labelled):

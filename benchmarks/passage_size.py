@@ -64,10 +64,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("sets", nargs="*", default=[*JOINED, "cranfield", "scifact"])
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     options = parser.parse_args()
-    model, rows = CachedEmbedder(GRANITE), {size: {"passage size": str(size)} for size in SIZES}
+    model, rows = CachedEmbedder(GRANITE), {size: {"passage size": str(size)} for size in options.sizes}
     for name in options.sets:
-        for size in SIZES:
+        for size in options.sizes:
             with TemporaryDirectory() as folder, Index(folder, model=model, passage_size=size) as index:
                 rows[size] |= (evidence_found if name in JOINED else ndcg)(
                     LabelledSet(options.data, name), index, model

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import twinseek
 from twinseek.documents import Document
 from twinseek.ingest.chunking import chunk
-from twinseek.ingest.tokens import Estimate, estimate_tokens
+from twinseek.ingest.tokens import CAUTIOUS, TYPICAL
 from twinseek.passages import Citation, Section
 
 WORDS = "the server writes each change to a log before max_wal_size forces DCS-1100 into checkpoints".split()  # noqa: SIM905
@@ -37,7 +37,7 @@ def passages(text="", size=64, **fields):
 )
 def test_passages_fit_and_lose_nothing(embedder, text, title, size):
     (found,) = chunk([Document("a", text, title)], size, embedder)
-    assert all(count <= size for count in (embedder or Estimate()).count_tokens([p.content for p in found]))
+    assert all(count <= size for count in (embedder or TYPICAL).count_tokens([p.content for p in found]))
     assert all(text[p.start : p.start + len(p.text)] == p.text for p in found)
     assert all(a.start + len(a.text) <= b.start for a, b in pairwise(found))
     assert "".join("".join(p.text for p in found).split()) == "".join(text.split())
@@ -67,7 +67,7 @@ def test_cuts_prefer_paragraphs_then_sentences_and_spare_identifiers():
 
 def test_no_tiny_tail():
     for words in range(30, 200):
-        assert min(estimate_tokens(p.text) for p in passages("word " * words)) >= 20
+        assert min(TYPICAL.count_tokens([p.text for p in passages("word " * words)])) >= 20
 
 
 def test_an_edit_changes_few_passages():
@@ -102,5 +102,11 @@ def test_sections_give_headings_names_and_narrow_citations():
 @pytest.mark.parametrize(
     "text", [prose(20), "数据库在写入之前记录每个更改。" * 9, "x = f(a[0], 1e-5);\n" * 9, "Журнал записи " * 9]
 )
-def test_the_estimate_errs_high(embedder, text):
-    assert (embedder or Estimate()).count_tokens([text])[0] <= estimate_tokens(text) * 1.1
+def test_the_cautious_estimate_errs_high(embedder, text):
+    assert (embedder or TYPICAL).count_tokens([text])[0] <= CAUTIOUS.count_tokens([text])[0] * 1.1
+
+
+def test_only_an_embedder_without_a_tokenizer_gets_cautious_passages():
+    hindi = [Document("a", "यह एक वाक्य है। " * 60)]
+    assert len(chunk(hindi, 256, None)[0]) == 1
+    assert max(CAUTIOUS.count_tokens([p.content for p in chunk(hindi, 256, object())[0]])) <= 256

@@ -9,7 +9,7 @@ import numpy as np
 from ..documents import Document
 from ..passages import HEADING_SEPARATOR, Citation, Passage, Section
 from .cuts import CHARACTERS_PER_TOKEN, cut
-from .tokens import Estimate, Tokenizer
+from .tokens import CAUTIOUS, TYPICAL, Tokenizer
 
 CHUNKER_VERSION = 1
 
@@ -19,7 +19,7 @@ _BLOCKS_AT_ONCE = 64
 
 def chunk(documents: Sequence[Document], size: int, embedder: object | None) -> list[list[Passage]]:
     """Each document's passages. No passage's `content` has more than `size` tokens, unless it brings its own vector."""
-    tokenizer = embedder if isinstance(embedder, Tokenizer) else Estimate()
+    tokenizer = embedder if isinstance(embedder, Tokenizer) else TYPICAL if embedder is None else CAUTIOUS
     chunked = [_uncut(document) for document in documents]
     measured = [number for number, document in enumerate(documents) if document.vector is None]
     pieces = _fit([passage for number in measured for passage in chunked[number]], size, tokenizer)

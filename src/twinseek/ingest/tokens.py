@@ -1,11 +1,12 @@
-"""Counting tokens: with an embedder's own tokenizer, or by a cautious estimate."""
+"""Counting tokens: with an embedder's own tokenizer, or by an estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-_TENTHS = 10
+_TOKEN = 20  # costs are in twentieths of a token
+_LATER_BYTES = bytes(range(0x80, 0xC0))
 
 
 @runtime_checkable
@@ -18,32 +19,35 @@ class Tokenizer(Protocol):
         """The character at which each token starts."""
 
 
-def _cost(byte: int) -> int:
-    """Tenths of a token for one byte of UTF-8. A character's first byte carries its whole cost."""
+def _cautious(byte: int) -> int:
+    """High enough for prose, code, numbers and CJK alike."""
     if byte >= 0x80:
-        return 0 if byte < 0xC0 else 8 if byte < 0xE0 else 16 if byte < 0xF0 else 30
+        return 16 if byte < 0xE0 else 32 if byte < 0xF0 else 60
     character = chr(byte)
-    return 2 if character == " " else 3 if character.islower() else 6 if character.isupper() else 10
+    return 4 if character == " " else 6 if character.islower() else 12 if character.isupper() else 20
 
 
-_COSTS = bytes(map(_cost, range(256)))
-
-
-def _costs(text: str) -> bytes:
-    return text.encode(errors="replace").translate(_COSTS)
-
-
-def estimate_tokens(text: str) -> int:
-    """A count that needs no tokenizer and errs on the high side, for prose, code, numbers and CJK alike."""
-    return -(-sum(_costs(text)) // _TENTHS)
+def _typical(byte: int) -> int:
+    """Four characters to a token in any alphabet, and one from U+3000 on: Han, kana and Hangul."""
+    return 5 if byte < 0xE3 else 20
 
 
 class Estimate:
-    """The `Tokenizer` for embedders that have none."""
+    """A `Tokenizer` that needs no vocabulary. A character's cost is told by its first byte in UTF-8."""
+
+    def __init__(self, cost: Callable[[int], int]) -> None:
+        self._table = bytes(map(cost, range(256)))
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [estimate_tokens(text) for text in texts]
+        return [-(-sum(self._costs(text)) // _TOKEN) for text in texts]
 
     def token_offsets(self, texts: Sequence[str]) -> list[np.ndarray]:
-        spent = (np.frombuffer(b"\0" + _costs(text).replace(b"\0", b""), np.uint8).cumsum() for text in texts)
-        return [np.searchsorted(total, np.arange(0, total[-1], _TENTHS), "right") - 1 for total in spent]
+        spent = (np.frombuffer(b"\0" + self._costs(text), np.uint8).cumsum() for text in texts)
+        return [np.searchsorted(total, np.arange(0, total[-1], _TOKEN), "right") - 1 for total in spent]
+
+    def _costs(self, text: str) -> bytes:
+        return text.encode(errors="replace").translate(self._table, _LATER_BYTES)
+
+
+CAUTIOUS = Estimate(_cautious)  # for an embedder that has no tokenizer, whose window must not be overrun
+TYPICAL = Estimate(_typical)  # for an index without a model, which has no window

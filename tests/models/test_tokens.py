@@ -45,6 +45,11 @@ def test_offsets_are_those_that_the_library_gives(name):
         assert sum(len(between.strip()) for between in apart) <= 2 * (not text.isascii()), (text, apart)
 
 
+def test_a_run_of_unknown_words_is_spread_over_its_text():
+    [offsets] = load_embedder(MINILM).token_offsets(["ሰላምታ " * 500 + "end"])
+    assert offsets.tolist() == list(range(0, 2501, 5))
+
+
 @every_kind
 @given(text=st.lists(st.text() | st.sampled_from([*ODD, "\ud800"])).map("".join))
 def test_any_text_has_one_offset_for_each_token_in_order(name, text):

@@ -86,7 +86,7 @@ def tiny_model(folder, model_type="bert", pooling="mean", dtype=np.float32, head
     contents = {
         "config.json": config,
         "tokenizer.json": TOKENIZER,
-        "tokenizer_config.json": {"tokenizer_class": "BertTokenizer", "do_lower_case": True},
+        "tokenizer_config.json": {"tokenizer_class": "BertTokenizer", "do_lower_case": True, "pad_token": "[PAD]"},
     }
     if pooling:
         contents["modules.json"] = [

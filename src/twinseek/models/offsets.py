@@ -39,15 +39,24 @@ class Aligner:
     def starts(self, text: str, ids: list[int]) -> np.ndarray:
         """The character offset of each token, never decreasing. Tokens that share a character share its offset."""
         spelling, owners = self._spell_text(text)
-        found, at, lost = [], 0, False
+        found: list[int] = []
+        at = unknown = 0  # unknown tokens since the last known one: each hides at least one byte, and maybe many
+
+        def share_out(end: int) -> None:
+            found.extend(at + (end - at) * number // unknown for number in range(unknown))
+
+        lost = False
         for piece in map(self._piece, ids):
-            if piece is None:  # the unknown token hides at least one byte, and maybe many
-                found.append(at)
-                at, lost = at + 1, True
+            if piece is None:
+                unknown, lost = unknown + 1, True
                 continue
-            start = spelling.find(piece, at, None if lost else at + len(piece) + _SLACK)
+            start = spelling.find(piece, at + unknown, None if lost else at + len(piece) + _SLACK)
+            if unknown:
+                share_out(max(start, at))
             found.append(max(start, at))
             at, lost = (at, True) if start < 0 else (start + len(piece), lost and not piece)
+            unknown = 0
+        share_out(len(spelling))
         return np.append(owners, max(len(text) - 1, 0))[np.minimum(np.array(found, np.int64), len(owners))]
 
     def _spell_token(self, token_id: int) -> bytes | None:

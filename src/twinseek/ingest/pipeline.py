@@ -17,8 +17,9 @@ from ..passages import Passage
 from ..progress import Progress, silent
 from ..stores.protocol import COPYING, Change, Settings, Store
 from ..stores.records import Batch, DocumentRecord, encode_passage
+from ..stores.spool import Spool
 from .chunking import chunk
-from .staging import Spool, StagedVectors
+from .staging import StagedVectors
 
 _BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1024, 2_000_000
 _EMBEDDED_AT_ONCE = 512  # also the most work that an interruption loses

@@ -1,58 +1,17 @@
-"""Where a write waits on disk until its commit: its batches, and the vectors that a retry can use again."""
+"""The vectors of an unfinished write, which a retry can use again."""
 
-import marshal
 import sqlite3
-import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
 from ..errors import StoreError
-from ..stores.records import Batch, DocumentRecord, PassageRecord
+from ..stores.spool import on_disk
 
 _VECTORS = "vectors.db"
-
-
-class Spool:
-    """Batches in order. All but the last lie in a file that has no name, so nothing else can read or change it."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._last: Batch | None = None
-        self._file: IO[bytes] | None = None
-        self._sizes: list[int] = []
-
-    def append(self, batch: Batch) -> None:
-        if last := self._last:
-            vectors = None if last.vectors is None else last.vectors.tobytes()
-            data = marshal.dumps((list(map(tuple, last.documents)), list(map(tuple, last.passages)), vectors), 2)
-            with _on_disk(self._folder):
-                self._file = self._file or tempfile.TemporaryFile(dir=self._folder, buffering=1 << 16)  # noqa: SIM115
-                self._sizes.append(self._file.write(data))
-                self._file.flush()
-        self._last = batch
-
-    def __iter__(self) -> Iterator[Batch]:
-        if self._file:
-            self._file.seek(0)
-            for size in self._sizes:
-                documents, passages, vectors = marshal.loads(self._file.read(size))
-                yield Batch(
-                    list(map(DocumentRecord._make, documents)),
-                    list(map(PassageRecord._make, passages)),
-                    np.frombuffer(vectors, np.float16).reshape(len(passages), -1) if vectors else None,
-                )
-        if self._last:
-            yield self._last
-
-    def close(self) -> None:
-        if self._file:
-            with suppress(OSError):  # a full disk has been reported already
-                self._file.close()
 
 
 class StagedVectors:
@@ -85,21 +44,9 @@ class StagedVectors:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with _on_disk(self._folder), closing(sqlite3.connect(self._folder / _VECTORS, 60)) as connection, connection:
+        with on_disk(self._folder), closing(sqlite3.connect(self._folder / _VECTORS, 60)) as connection, connection:
             connection.executescript(
                 "PRAGMA auto_vacuum = FULL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, owner INTEGER, vector BLOB)"
             )
             yield connection
-
-
-@contextmanager
-def _on_disk(folder: Path) -> Iterator[None]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        yield
-    except (OSError, sqlite3.Error) as error:
-        raise StoreError(
-            f"cannot stage the write in {folder} ({getattr(error, 'strerror', None) or error}); "
-            "nothing was changed, so free space, allow writing, or delete that folder, and try again"
-        ) from error

@@ -32,6 +32,7 @@ experiment_options = together(
     click.option("--rerank/--no-rerank", default=True, help="Try reranking too, which takes most of the time."),
     setting("--reranker", metavar="NAME", help="Rerank with this model, and not the default one."),
     setting("--rerank-endpoint", metavar="URL", help="A Cohere- or Jina-style API that serves --reranker."),
+    setting("--rerank-key-env", metavar="VARIABLE", help="The environment variable that holds its key."),
     llm_options,
     model_options,
     json_option,

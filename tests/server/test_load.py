@@ -1,8 +1,10 @@
 """Many requests at once. The model is held at a gate, so that nothing depends on timing."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
+import httpx
 import pytest
 
 from tests.samples import WordEmbedder, corpus, ids
@@ -96,3 +98,17 @@ def test_searches_go_on_during_a_write(serve, index, model, pool):
     assert "new" not in found(client, "zebra", k=100)
     model.gate.set()
     assert (write.result().json(), found(client, "zebra")[0]) == ({"added": 1}, "new")
+
+
+def test_searches_on_the_event_loop_also_share_a_call_and_a_bounded_queue(new_index, model):
+    model.reloadable = True  # as a model in this process is
+    app = create_app(new_index(corpus(50, dimensions=0), model), own_loop=True, queue=9)
+    queries = [document["text"] for document in corpus(15, seed=1)]
+    model.calls.clear()
+
+    async def at_once():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as client:
+            return await asyncio.gather(*(client.post("/search", json={"query": query}) for query in queries))
+
+    assert [response.status_code for response in asyncio.run(at_once())] == [200] * 10 + [503] * 5
+    assert model.calls == [queries[:10]]

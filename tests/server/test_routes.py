@@ -25,7 +25,7 @@ def test_every_verb_on_every_store(every_store, client, index):
     new = {"id": "a b/ü?", "title": "", "text": "gift card", "metadata": {"big": 2**63 + 1}}
     assert client.post("/documents", json={"documents": [new]}).json() == {"added": 1}
     assert client.get("/documents/a b/ü%3F").json() == new
-    assert client.post("/documents/get", json={"ids": ["none", new["id"]]}).json() == {"documents": [new]}
+    assert client.post("/documents/get", json={"ids": ["none", new["id"]] * 2}).json() == {"documents": [new]}
 
     hits = [hit.to_dict() for hit in index.search("card")]
     assert client.post("/search", json={"query": "card"}).json() == as_json({"hits": hits})

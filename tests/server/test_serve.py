@@ -45,12 +45,13 @@ def has_ended(process):
 def test_workers_share_settings_writes_and_metrics(location, tmp_path):
     config = tmp_path / "twinseek.toml"
     config.write_text('depth = 7\n[serve]\nwritable = true\nport = 1\n[serve.scoped_keys]\nkey-b = {tenant = "b"}\n')
-    options = ["--workers=2", "--log-level=debug", "--config", config]
+    options = ["--workers=2", "--log-level=debug", "--config", config, "--llm-endpoint=http://localhost/never-called"]
     with serving(location, *options, TWINSEEK_API_KEY="key-all") as (process, client):
         assert client.base_url.host == "127.0.0.1"
         refusal(client.get("/info"), 401)
         client.headers.update(bearer("key-all"))
-        assert client.get("/info").json()["defaults"]["depth"] == 7
+        info = client.get("/info").json()
+        assert (info["defaults"]["depth"], info["ask"]) == (7, True)
         client.post("/documents", json={"documents": [DOCUMENT | {"id": "b", "metadata": {"tenant": "b"}}]})
         assert [found(client, "zebra", bearer("key-b")) for _ in range(20)] == [["b"]] * 20
         assert metrics(client)["twinseek_results_total search"] == 20

@@ -71,7 +71,7 @@ def _app(location: str, options: dict[str, Any]) -> "FastAPI":
     from ..server import create_app
 
     own = {name: options.pop(name) for name in ("writable", "api_key", "scoped_keys", "queue", "max_body")}
-    own |= {"allowed_hosts": options.pop("allow_host"), "llm": chosen_llm(options)}
+    own |= {"allowed_hosts": options.pop("allow_host"), "llm": chosen_llm(options), "own_loop": True}
     with click.Context(command).scope(cleanup=False):
         index = open_for_search(location, options)
     app = create_app(index, defaults=options, **{name: value for name, value in own.items() if value is not None})

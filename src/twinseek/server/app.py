@@ -32,13 +32,15 @@ def create_app(
     llm: Any = None,
     max_body: int = MAX_BODY,
     queue: int = QUEUE,
+    own_loop: bool = False,
 ) -> FastAPI:
     """An ASGI app that serves the index. It returns when the models are warm, and leaves the index to you to close.
 
     `scoped_keys` binds further keys to a filter each. `defaults` are options of `search` that a request may override.
     `llm` answers /ask. `max_body` is the largest write in bytes, and `queue` how many requests of a kind may wait.
+    `own_loop` says that nothing else runs on the event loop, so that short searches may run there, which is faster.
     """
-    service = Service(index, defaults or {}, llm, writable, queue)
+    service = Service(index, defaults or {}, llm, writable, queue, own_loop)
     keys = Keys(service.index, api_key, scoped_keys or {})
     hosts = Hosts(allowed_hosts, keyed=bool(keys))
     warm(index, service.defaults)

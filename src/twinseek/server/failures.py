@@ -14,14 +14,15 @@ from ..errors import CorruptIndex, InvalidInput, ModelError, OutOfScope, StoreEr
 
 FAILURE = "twinseek.failure"  # in the ASGI scope: the kind, for the metrics
 SCOPED = "twinseek.scoped"  # in the ASGI scope: whether the request came with a scoped key
+BUG = "InternalServerError"
 _STATUSES = {InvalidInput: 422, OutOfScope: 403, CorruptIndex: 500, StoreError: 503, ModelError: 502}
 _MOST_FAULTS = 5
 
-_log = logging.getLogger("twinseek.server")
+log = logging.getLogger("twinseek.server")
 
 
 def describe(scope: Scope, error: Exception) -> tuple[int, dict[str, str]]:
-    """The status and the body for an error. One that is the server's fault is also logged."""
+    """The status and the body for an error. A failure of the store or a model is also logged."""
     kind = type(error).__name__
     if isinstance(error, Refusal):
         status, detail = error.status_code, error.detail
@@ -30,11 +31,13 @@ def describe(scope: Scope, error: Exception) -> tuple[int, dict[str, str]]:
         status, kind, detail = 422, InvalidInput.__name__, "; ".join(map(_fault, error.errors()[:_MOST_FAULTS]))
     else:
         status, detail = next((code for cause, code in _STATUSES.items() if isinstance(error, cause)), 500), str(error)
-        if status >= 500:
+        if not isinstance(error, TwinseekError):
+            kind, detail = BUG, "the server failed; its log has the traceback"
+        elif status >= 500:
             # An endpoint's complaint may quote the query. A store never sees a query's text.
-            _log.error("%s", f"{kind}: {error}" if isinstance(error, StoreError) else kind)
-            if scope.get(SCOPED) or not isinstance(error, TwinseekError):  # it may name a folder or an address
-                detail = "the server failed; its log has the cause"
+            log.error("%s", f"{kind}: {error}" if isinstance(error, StoreError) else kind)
+            if scope.get(SCOPED):  # the message may name a folder or an address
+                detail = "the server's store or model failed; try again, or tell its operator"
     scope[FAILURE] = kind
     return status, {"error": kind, "detail": detail}
 

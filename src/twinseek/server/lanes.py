@@ -37,3 +37,15 @@ class Lane:
     def step(self, work: Callable[..., T], *arguments: Any) -> "asyncio.Future[T]":
         """The work runs in the caller's context, which holds the request's span."""
         return asyncio.get_running_loop().run_in_executor(self._pool, copy_context().run, work, *arguments)
+
+
+class LoopLane(Lane):
+    """Works on the event loop itself, which spares short work the cost of handing the interpreter to and fro."""
+
+    def __init__(self, queue: int) -> None:
+        super().__init__("loop", 1, queue)
+
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        with self.place():
+            await asyncio.sleep(0)  # the requests that arrived with this one take their places first
+            return work(*arguments)

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..errors import StoreError
 from ..index import Index
 from ..retrieval.hits import Hits
-from .failures import FAILURE
+from .failures import BUG, FAILURE
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the variable that names where worker processes add up their counts
 TOP_HITS = 10
@@ -54,7 +54,7 @@ class Metrics:
             self._results(verb), self._empty(verb)
         for channel in ("sparse", "dense", "both"):
             self._top_hits(channel)
-        self._errors("InternalServerError")
+        self._errors(BUG)
 
     def request(self, route: str, status: int, failure: str | None, seconds: float) -> None:
         self._requests(route, status).inc()
@@ -111,7 +111,7 @@ class Measured:
         try:
             await self._app(scope, receive, noting)
         except Exception:
-            scope[FAILURE] = "InternalServerError"
+            scope[FAILURE] = BUG
             raise
         finally:
             route = getattr(scope.get("route"), "path_format", "other")

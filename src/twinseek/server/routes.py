@@ -63,7 +63,7 @@ async def search(body: bodies.Search, request: Request) -> Response:
         return _json(reply, {"Server-Timing": ", ".join([f"{name};dur={s * 1e3:.3f}" for name, s in seconds.items()])})
 
     with service.expecting(options):
-        return await service.lane_for(options, len(await request.body())).run(work)
+        return await service.lane_for(options, len(await request.body()), body.highlights).run(work)
 
 
 @router.post("/context", response_model=replies.Context, tags=["search"])
@@ -118,9 +118,10 @@ async def add(body: bodies.Add, request: Request) -> Response:
 
 @router.post("/documents/get", response_model=replies.Documents, tags=["documents"])
 async def get(body: bodies.Get, request: Request) -> Response:
-    """The documents that exist, in the order of their ids here."""
+    """The documents that exist, each once, in the order of their ids here."""
     service, index = _parts(request)
-    return await _reply(service.slow, lambda: {"documents": [found.to_dict() for found in index.get(**body.given())]})
+    ids = dict.fromkeys(map(str, body.ids))  # or a short request could ask for a long document many times
+    return await _reply(service.slow, lambda: {"documents": [found.to_dict() for found in index.get(list(ids))]})
 
 
 @router.post("/documents/delete", response_model=replies.Deleted, dependencies=[Depends(_writable)], tags=["documents"])

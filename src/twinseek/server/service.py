@@ -11,17 +11,20 @@ from ..index import Index
 from ..retrieval.options import DEPTH
 from .batching import BatchingModel
 from .bodies import Ranking
-from .lanes import Lane
+from .lanes import Lane, LoopLane
 from .metrics import Metrics
 
 _LONG_QUERY = 1000  # characters
 _LARGE_BODY = 32_000  # bytes
+_WORKING_THREADS = 2  # more would only contend for the interpreter
 _WAITING_THREADS = 16  # for work that mostly waits for another machine
 _QUEUED_WRITES = 16  # each holds its body in memory
 
 
 class Service:
-    def __init__(self, index: Index, defaults: Mapping[str, Any], llm: Any, writable: bool, queue: int) -> None:
+    def __init__(
+        self, index: Index, defaults: Mapping[str, Any], llm: Any, writable: bool, queue: int, own_loop: bool
+    ) -> None:
         if unknown := set(defaults) - (set(Ranking.model_fields) - {"where", "vector"}):
             raise InvalidInput(f"{min(unknown)!r} cannot be a default; for a filter, serve index.scoped(where)")
         if llm is not None:
@@ -35,8 +38,9 @@ class Service:
         vars(self.index)["model"] = self._model
 
         is_local = "://" not in index.location and (index.model.stored or {}).get("reloadable", True)
-        self.quick = Lane("search", 1 if is_local else _WAITING_THREADS, queue)
-        self.slow = Lane("slow", 4 if is_local else _WAITING_THREADS, queue)
+        threads = _WORKING_THREADS if is_local else _WAITING_THREADS
+        self.quick = LoopLane(queue) if is_local and own_loop else Lane("search", threads, queue)
+        self.slow = Lane("slow", threads, queue)
         self.answers = Lane("ask", _WAITING_THREADS, min(queue, _WAITING_THREADS))
         self.writes = Lane("write", 1, min(queue, _QUEUED_WRITES))
         self.scrapes = Lane("metrics", 1, queue)  # metrics matter most when the other lanes are full
@@ -51,10 +55,10 @@ class Service:
             options["rerank"] = self.defaults.get("rerank") or True
         return options
 
-    def lane_for(self, options: Mapping[str, Any], body_size: int) -> Lane:
+    def lane_for(self, options: Mapping[str, Any], body_size: int, highlights: bool) -> Lane:
         """The quick lane takes only searches whose cost is small whatever they ask."""
         reach = max(options.get("k", 0) + options.get("offset", 0), options.get("depth") or 0)
-        costly = options.get("rerank") or reach > DEPTH or len(options["query"]) > _LONG_QUERY
+        costly = highlights or options.get("rerank") or reach > DEPTH or len(options["query"]) > _LONG_QUERY
         return self.slow if costly or (options.get("where") and body_size > _LARGE_BODY) else self.quick
 
     def expecting(self, options: Mapping[str, Any]) -> AbstractContextManager[None]:

@@ -10,7 +10,8 @@ from fastapi.sse import format_sse_event
 from starlette.types import Scope
 
 from ..context.answering import Answer
-from .failures import describe
+from ..errors import TwinseekError
+from .failures import describe, log
 from .lanes import Lane
 
 EVENTS = "text/event-stream"
@@ -29,6 +30,8 @@ async def streamed(begin: Callable[[], Answer], lane: Lane, scope: Scope) -> Str
                     yield _event("text", {"text": piece})
                 yield _event("done", answer.to_dict())
             except Exception as error:
+                if not isinstance(error, TwinseekError):
+                    log.exception("an answer failed")
                 yield _event("error", describe(scope, error)[1])
 
     await anext(stream := events())

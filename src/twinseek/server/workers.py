@@ -1,7 +1,6 @@
 """Serves an app from several processes on one socket. Python runs one thread at a time, so each core needs its own."""
 
 import gc
-import logging
 import multiprocessing
 import os
 import shutil
@@ -19,6 +18,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from ..errors import InvalidInput, TwinseekError
+from .failures import log
 from .metrics import SHARED_FOLDER
 
 _UVICORN: dict[str, Any] = {
@@ -28,8 +28,6 @@ _UVICORN: dict[str, Any] = {
     "timeout_keep_alive": 75,  # longer than clients and load balancers keep an idle connection, so they close it first
     "timeout_graceful_shutdown": 30,
 }
-
-_log = logging.getLogger("twinseek.server")
 
 
 def serve(
@@ -84,21 +82,22 @@ def _replace_the_dead(running: list[_Worker], config: uvicorn.Config, listener: 
         sentinels = [worker.process.sentinel for worker in running]
         at = sentinels.index(wait(sentinels)[0])  # type: ignore[arg-type]
         running[at].process.join()
-        _log.error("a worker ended with status %s; starting another", running[at].process.exitcode)
+        log.error("a worker ended with status %s; starting another", running[at].process.exitcode)
         time.sleep(1)  # the next may fail as well
         running[at] = _Worker(config, listener)
         try:
             running[at].await_warm()
         except TwinseekError as fault:
-            _log.error("%s", fault)
+            log.error("%s", fault)
         running[at].release()
 
 
 def _work(config: uvicorn.Config, listener: socket.socket, pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     config.configure_logging()
+    make_app: Any = config.app
     try:
-        config.app = config.app()  # type: ignore[call-arg, operator]
+        config.app = make_app()
     except TwinseekError as fault:
         return pipe.send(str(fault))
     gc.freeze()  # what has been imported stays, so no collection need pause a request to walk it

@@ -134,6 +134,12 @@ def test_other_settings_are_refused_even_with_update(source, new_index):
         assert contents(other.location) == before
 
 
+def test_an_index_that_never_had_a_passage_does_not_empty_another(source, new_index):
+    with pytest.raises(SettingsMismatch, match="dimensions"):
+        new_index().copy(source.location, update=True)
+    assert len(source) == 350
+
+
 def test_a_view_cannot_be_copied_and_a_new_size_needs_a_model(source, location):
     with pytest.raises(OutOfScope):
         source.scoped({"group": "g1"}).copy(location)

@@ -96,7 +96,7 @@ class _Copy:
         self._target, self._language, self._new, self._progress = target, wanted["language"], new, progress
         with target.snapshot() as snapshot:
             self.settings, self.report = snapshot.settings, CopyReport(target.location, snapshot.count())
-        _require_alike(target.location, self.settings, wanted)
+        _require_alike(target.location, self.settings, wanted, embeds=bool(new))
         self._writer = Writer(target, BoundModel(target.location, self.settings["model"]), None, copying=True)
         if new:
             self._writer.model.accept(new.model)
@@ -189,14 +189,14 @@ class _Copy:
         return held == document
 
 
-def _require_alike(location: str, held: Settings, wanted: Settings) -> None:
+def _require_alike(location: str, held: Settings, wanted: Settings, embeds: bool) -> None:
     def traits(settings: Settings) -> Settings:
         model = settings["model"] or {}
         named = {"the model": model.get("name"), "the model's revision": model.get("revision")}
         return named | {key: settings[key] for key in ("language", "passage_size", "dimensions")}
 
     for (name, has), wants in zip(traits(held).items(), traits(wanted).values(), strict=True):
-        if has != wants and not (name == "dimensions" and None in (has, wants)):
+        if has != wants and not (name == "dimensions" and (has is None or embeds)):
             raise SettingsMismatch(
                 f"{location} is an index with {name} {has!r}, and this copy has {wants!r}; "
                 "repeat the options of the copy that made it, or give a new location"

@@ -42,6 +42,7 @@ def test_questions_come_from_the_language_model(index):
     assert generated(index, "question", llm=llm, where={"n": 5}) == {"What is it built on?": ["d5"]}
     [prompt] = prompts
     assert "See ERR-277" in prompt
+    assert generated(index, "question", llm=lambda prompt: f"What is {prompt.split()[0]}?") == {}
     with pytest.raises(ModelError, match="empty reply"):
         generated(index, "question", llm=lambda prompt: " ")
 

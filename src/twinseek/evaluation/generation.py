@@ -52,7 +52,7 @@ def generate_labels(searcher: Searcher, where: Where | None, count: bool | int, 
     kinds = {
         "identifier": _specific(sample, _identifiers, lambda hit: identifiers(f"{hit.title} {hit.text}"), holders),
         "heading": _specific(sample, _headings, lambda hit: [hit.title, *hit.citation.headings], holders),
-        "question": _questions(sample, llm),
+        "question": () if llm is None else _questions(sample, llm, count),
     }
     queries: dict[str, JudgedQuery] = {}
     for kind, found in kinds.items():
@@ -108,12 +108,12 @@ def _specific(
                 break
 
 
-def _questions(sample: Sample, llm: Any) -> Iterator[Found]:
-    for id, passage in sample if llm is not None else ():
-        if len(passage.text) >= _SHORTEST_ANSWER:
-            quoted, tag = fenced(passage.content, "passage")
-            reply = complete(llm, _PROMPT.format(quoted=quoted, tag=tag)).rpartition("</think>")[2]
-            lines = [line for line in (line.strip(_DECORATION) for line in reply.splitlines()) if line]
-            if not lines:
-                raise ModelError("the language model gave an empty reply; check it, or generate without one")
-            yield next((line for line in lines if line.endswith(("?", "？", "؟"))), lines[-1])[:_LONGEST_QUESTION], [id]
+def _questions(sample: Sample, llm: Any, count: int) -> Iterator[Found]:
+    for id, passage in islice((entry for entry in sample if len(entry[1].text) >= _SHORTEST_ANSWER), count):
+        quoted, tag = fenced(passage.content, "passage")
+        reply = complete(llm, _PROMPT.format(quoted=quoted, tag=tag)).rpartition("</think>")[2]
+        if not (lines := [bare for line in reply.splitlines() if (bare := line.strip(_DECORATION))]):
+            raise ModelError("the language model gave an empty reply; check it, or generate without one")
+        question = next((line for line in lines if line.endswith(("?", "？", "؟"))), lines[-1])
+        if tag not in question:  # a small model may ask about the fence
+            yield question[:_LONGEST_QUESTION], [id]

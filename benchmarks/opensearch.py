@@ -6,8 +6,6 @@ URL is a server, without a name. The index is built there once, and kept until -
 keyword and vector query, made beforehand and sent in one request through the same client, for 100 bare hits each.
 """
 
-import argparse
-
 from twinseek import Index
 from twinseek.analysis.analyzer import analyzer_for
 from twinseek.analysis.query import parse_query
@@ -21,7 +19,7 @@ from twinseek.stores.opensearch.state import read_state
 
 from .speed.engines import Twinseek
 from .speed.timing import latencies, seconds
-from .speed.workload import Workload
+from .stores import speed_arguments
 from .tables import print_table
 
 
@@ -60,14 +58,7 @@ def measure(location, index, workload, count):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("corpus", "queries", "url"):
-        parser.add_argument(name)
-    parser.add_argument("--size", type=int, default=100_000)
-    parser.add_argument("--queries", dest="count", type=int, default=220)
-    parser.add_argument("--drop", action="store_true")
-    arguments = parser.parse_args()
-    workload = Workload(arguments.corpus, arguments.queries, arguments.size)
+    arguments, workload = speed_arguments(__doc__)
     location = f"{arguments.url}/speed{workload.size}"
     with Index(location, model=None) as index:
         if arguments.drop:

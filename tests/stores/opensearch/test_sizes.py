@@ -61,11 +61,6 @@ def test_a_document_past_the_limits_changes_nothing(new_index, monkeypatch):
     assert len(index) == 0
 
 
-def test_a_write_that_outgrows_memory_waits_on_disk(new_index, monkeypatch):
-    monkeypatch.setattr(writing, "_SPOOLED_IN_MEMORY", 0)
-    assert len(new_index(corpus(1100))) == 1100
-
-
 def test_metadata_adds_no_fields_and_travels_apart_when_long(relay, relayed):
     metadata = {f"key.{number}": {"in": number} for number in range(2000)}
     relayed.add([{"id": "a", "text": "A kettle boils. " * 20, "metadata": metadata}])

@@ -1,21 +1,19 @@
 """Applying a change. There is no transaction, so whatever could refuse it is settled before a record is written."""
 
 import copy
-import pickle
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain, groupby
 from pathlib import Path
-from typing import IO
 
 from ... import limits
-from ...errors import OutOfScope, StoreError
+from ...errors import OutOfScope
 from ...filters import Not, all_of
 from ..protocol import Change, Settings
 from ..records import Batch, DocumentRecord
 from ..served.analysed import analyse
+from ..spool import Spool
 from .bulk import Bulk, action
 from .cluster import Cluster, Json
 from .filtering import matching, translate
@@ -26,7 +24,6 @@ from .turn import Turn, take_turn
 DOCUMENT_BYTES = 16_000_000  # of text, as it is one record, in one request
 PASSAGE_BYTES = 2_000_000  # a search receives the text and tokens of every candidate
 REPEATED_METADATA_BYTES = 256_000_000  # a document's metadata times its passages, each of which indexes it
-_SPOOLED_IN_MEMORY = 32_000_000
 
 
 def write(cluster: Cluster, change: Change, timeout: float, scratch: Path) -> int:
@@ -38,11 +35,11 @@ def write(cluster: Cluster, change: Change, timeout: float, scratch: Path) -> in
     with _spooled(change.batches, scratch) as spool, take_turn(cluster, timeout) as turn:
         settings = change.revise(copy.deepcopy(turn.state.settings)) if change.revise else turn.state.settings
         if change.within:
-            _refuse_outside(cluster, _read(spool), translate(Not(change.within)).queries)
+            _refuse_outside(cluster, spool, translate(Not(change.within)).queries)
         _fix_dimensions(cluster, turn, settings)
         with Bulk(cluster, turn) as bulk:
             deleted = delete(cluster, bulk, doomed)
-            replace(cluster, bulk, turn, _read(spool))
+            replace(cluster, bulk, turn, spool)
         turn.outcome["settings"] = settings
     return deleted
 
@@ -95,30 +92,13 @@ def _fix_dimensions(cluster: Cluster, turn: Turn, settings: Settings) -> None:
 
 
 @contextmanager
-def _spooled(batches: Iterable[Batch], scratch: Path) -> Iterator[IO[bytes]]:
-    """All the batches, checked, in a file that has no name, so nothing else can change what is read back."""
-    with tempfile.SpooledTemporaryFile(dir=str(scratch)) as spool:
+def _spooled(batches: Iterable[Batch], scratch: Path) -> Iterator[Spool]:
+    with closing(Spool(scratch)) as spool:
         for batch in batches:
             for document in batch.documents:
                 _enforce_limits(document)
-            try:
-                if spool.tell() > _SPOOLED_IN_MEMORY:
-                    scratch.mkdir(parents=True, exist_ok=True)
-                    spool.rollover()
-                pickle.dump(batch, spool)
-                spool.flush()
-            except OSError as error:
-                raise StoreError(
-                    f"cannot stage the write in {scratch} ({error.strerror}); nothing was changed"
-                ) from error
+            spool.append(batch)
         yield spool
-
-
-def _read(spool: IO[bytes]) -> Iterator[Batch]:
-    end = spool.seek(0, 2)
-    spool.seek(0)
-    while spool.tell() < end:
-        yield pickle.load(spool)
 
 
 def _enforce_limits(document: DocumentRecord) -> None:

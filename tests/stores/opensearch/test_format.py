@@ -8,6 +8,7 @@ import pytest
 
 from tests.samples import ids
 from twinseek import Index
+from twinseek.analysis.analyzer import Analyzer
 from twinseek.errors import InvalidInput, SettingsMismatch, StoreError
 from twinseek.stores.opensearch.cluster import line
 from twinseek.stores.opensearch.layout import FORMAT_VERSION
@@ -27,11 +28,12 @@ def restore(cluster, version, claimed=None):
 def test_an_index_of_each_format_opens(relay, location, version):
     restore(relay.real, version)
     with Index(location, create=False) as index:
-        assert (len(index), index.check(), index.get(["short"])[0].metadata) == (3, [], {"year": 2024})
+        assert (len(index), index.get(["short"])[0].metadata) == (3, {"year": 2024})
         assert ids(index.search("kettle", where={"year": {"$gt": 2000}}, mode="sparse")) == ["short"]
         assert ids(index.search("", vector=[1] + [0] * 23, k=1)) == ["short"]
         [hit] = index.search("toaster", mode="sparse")
         assert (hit.id, hit.title, hit.position) == ("long", "Manual", 1)
+        assert index.check(repair=True) == []  # the analyzer has a version of its own
         assert (index.delete(["long"]), index.search("toaster", mode="sparse")) == (1, [])
 
 
@@ -74,3 +76,11 @@ def test_an_index_whose_creator_died_is_finished_by_the_next(relay, location):
         Index(relay.url, model=None, language="de")
     with Index(location, create=False) as index:
         assert index.info()["language"] == "de"
+
+
+def test_repair_indexes_again_what_another_analyzer_indexed(new_index, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Analyzer, "passage_tokens", lambda analyzer, passage: analyzer.tokens("other"))
+        index = new_index([{"id": "a", "text": "kettle"}])
+    assert index.check() == ["1 passages are indexed under other terms than those of their text"]
+    assert (index.check(repair=True), ids(index.search("kettle")), index.search("other")) == ([], ["a"], [])

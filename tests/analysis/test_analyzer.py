@@ -1,13 +1,15 @@
 """What finds what, and what must hold for any text."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.fuzz import check_filter, check_text
 from tests.samples import ids
 from twinseek.analysis.analyzer import analyzer_for
+from twinseek.analysis.lexicon import Lexicon
 from twinseek.analysis.words import units
+from twinseek.passages import Passage
 
 FINDS = {
     "en": [
@@ -47,10 +49,25 @@ def test_look_alikes_stay_apart(new_index, family):
         assert index.search(name)[0].id == name
 
 
-@given(st.from_regex(r"[(\[\"']?[A-Za-z0-9][a-z]{0,6}[\"',.;:!?)\]]{0,2}", fullmatch=True))
+@given(st.from_regex(r"[(\[{<\"'`*]{0,2}[A-Za-z0-9][a-z]{0,6}[\"'`*>,.;:!?)\]}]{0,3}", fullmatch=True))
 def test_the_short_cut_for_plain_words_changes_nothing(word):
     analyzer = analyzer_for("en")
     assert analyzer.tokens(word) == analyzer.tokens_of(units(word))
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.text("ab1 -.\n\t\0\u3000é中"), st.text(max_size=5)), min_size=1))
+def test_analysis_in_bulk_gives_the_same_tokens(monkeypatch, texts):
+    monkeypatch.setattr("twinseek.analysis.lexicon._WORTH_IT", 0)
+    monkeypatch.setattr("twinseek.analysis.lexicon._MOST_WORDS", 2500)
+    analyzer = analyzer_for("en")
+    lexicon = Lexicon(analyzer)
+    for turn in range(4):
+        passages = [Passage(text, heading=heading) for text, heading in texts]
+        passages.append(Passage(" ".join(f"w{number}" for number in range(500 * turn, 1500 * turn))))
+        tokens, counts = lexicon.tokens(passages)
+        expected = list(map(analyzer.passage_tokens, passages))
+        assert (tokens.tobytes(), (8 * counts).tolist()) == (b"".join(expected), list(map(len, expected)))
 
 
 @given(st.text() | st.text('aB1_-./:+#"“ ’é\u0301中ก\0\n'), st.sampled_from(["en", "de", "zh"]))

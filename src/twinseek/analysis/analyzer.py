@@ -5,6 +5,7 @@ its text, then HEADING, then those of its heading and names.
 """
 
 import re
+import struct
 from array import array
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -17,7 +18,7 @@ from xxhash import xxh3_64_intdigest
 from ..errors import InvalidInput
 from ..passages import Passage
 from .stopwords import STOP_WORDS
-from .words import Piece, Role, fold, has_digit, squash, units
+from .words import ACCENTED, CAPITALS, CHARACTER, GRAM, PAUSE, WHOLE, Piece, Role, fold, has_digit, squash, units
 
 ANALYZER_VERSION = 1
 
@@ -26,11 +27,12 @@ BESIDE = 1  # the token takes no position and does not count in the length
 PAUSE_AFTER = 2
 HEADING = BESIDE  # term 0
 
-_CACHED_WORDS = 600_000
+_CACHED_WORDS = 200_000
 _LONGEST_CACHED = 100
-_PLAIN_WORD = re.compile(r"[(\[\"']?([A-Za-z][a-z]*)(?:[\"']|([,.;:!?)\]]+))?").fullmatch
+_PLAIN_WORD = re.compile(r"""[(\[{<"'`*]*([A-Za-z][a-z]*)["'`*>]*([,.;:!?)\]}]*)["'`*>,.;:!?)\]}]*""").fullmatch
+_pack = struct.Struct("q").pack
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*").fullmatch
-_MARKS = {Role.WHOLE: "=", Role.ACCENTED: "=", Role.CAPITALS: "^", Role.GRAM: "#"}  # these are never stemmed
+_MARKS = {WHOLE: "=", ACCENTED: "=", CAPITALS: "^", GRAM: "#"}  # these are never stemmed
 
 
 def language_code(language: str) -> str:
@@ -68,47 +70,46 @@ class Analyzer:
         """The tokens of a text, as packed int64."""
         return b"".join(map(self._words.__getitem__, text.split()))
 
+    def uncached_tokens(self, text: str) -> bytes:
+        return b"".join(map(self._word_tokens, text.split()))
+
     def passage_tokens(self, passage: Passage) -> bytes:
-        tokens = self.tokens(passage.text)
+        return self.tokens(passage.text) + self.heading_tokens(passage)
+
+    def heading_tokens(self, passage: Passage) -> bytes:
         if not (passage.heading or passage.names):
-            return tokens
+            return b""
         names = [term << FLAG_BITS | BESIDE for name in passage.names for term in name_terms(name)]
-        return tokens + array("q", [HEADING, *names]).tobytes() + self.tokens(passage.heading)
+        return array("q", [HEADING, *names]).tobytes() + self.tokens(passage.heading)
 
-    def term(self, piece: Piece) -> int | None:
+    def term(self, text: str, role: Role) -> int | None:
         """The term of a piece, or None if the piece is not indexed."""
-        text, role = piece
-        if role is Role.PAUSE or (role is Role.CAPITALS and text.lower() not in self.stop_words):
+        if role is PAUSE or (role is CAPITALS and text.lower() not in self.stop_words):
             return None
-        if mark := _MARKS.get(role):
-            return hash_term(mark + text)
+        if role in _MARKS:
+            return hash_term(_MARKS[role] + text)
         return hash_term(self.stem(text) if len(text) < _LONGEST_CACHED and not has_digit(text) else text)
-
-    def release(self) -> None:
-        """Give back the memory that bulk analysis took."""
-        if len(self._words) > _CACHED_WORDS // 10:
-            self._words.clear()
-
-    def _word_tokens(self, raw: str) -> bytes:
-        if len(raw) < _LONGEST_CACHED and (plain := _PLAIN_WORD(raw)):  # most words; the same result, sooner
-            token = hash_term(self.stem(plain[1].lower())) << FLAG_BITS
-            return array("q", [token | PAUSE_AFTER if plain[2] else token]).tobytes()
-        return self.tokens_of(units(raw))
 
     def tokens_of(self, units: Iterable[list[Piece]]) -> bytes:
         tokens = array("q")
         last_word = -1
         for unit in units:
-            for piece in unit:
-                if (term := self.term(piece)) is None:
-                    if piece[1] is Role.PAUSE and last_word >= 0:
+            for text, role in unit:
+                if (term := self.term(text, role)) is None:
+                    if role is PAUSE and last_word >= 0:
                         tokens[last_word] |= PAUSE_AFTER
-                elif piece[1] <= Role.CHARACTER:
+                elif role <= CHARACTER:
                     last_word = len(tokens)
                     tokens.append(term << FLAG_BITS)
                 else:
                     tokens.append(term << FLAG_BITS | BESIDE)
         return tokens.tobytes()
+
+    def _word_tokens(self, raw: str) -> bytes:
+        if len(raw) < _LONGEST_CACHED and (plain := _PLAIN_WORD(raw)):  # most words; the same result, sooner
+            token = hash_term(self.stem(plain[1].lower())) << FLAG_BITS
+            return _pack(token | PAUSE_AFTER if plain[2] else token)
+        return self.tokens_of(units(raw))
 
 
 @cache

@@ -10,19 +10,34 @@ from typing import NamedTuple
 import numpy as np
 
 from .analyzer import BESIDE, Analyzer, name_terms
-from .words import Piece, Role, has_digit, units
+from .words import (
+    ACCENTED,
+    BIGRAM,
+    CAPITALS,
+    CHARACTER,
+    GRAM,
+    NAME,
+    PART,
+    SQUASHED,
+    WHOLE,
+    WORD,
+    Piece,
+    Role,
+    has_digit,
+    units,
+)
 
 # How much a term of each role counts, beside a plain word.
 BOOSTS = {
-    Role.WORD: 1.0,
-    Role.CHARACTER: 0.5,
-    Role.BIGRAM: 1.0,
-    Role.WHOLE: 0.5,
-    Role.SQUASHED: 1.0,
-    Role.PART: 0.5,
-    Role.ACCENTED: 0.3,
-    Role.CAPITALS: 1.0,
-    Role.GRAM: 0.25,
+    WORD: 1.0,
+    CHARACTER: 0.5,
+    BIGRAM: 1.0,
+    WHOLE: 0.5,
+    SQUASHED: 1.0,
+    PART: 0.5,
+    ACCENTED: 0.3,
+    CAPITALS: 1.0,
+    GRAM: 0.25,
 }
 # A passage's tier is the sum of these. A higher tier comes first, whatever the scores.
 AS_WRITTEN, RESPELT, NAMED, NAMED_EXACTLY, SPELT_OUT = 16, 8, 4, 2, 1
@@ -82,7 +97,7 @@ def parse_query(text: str, analyzer: Analyzer) -> Query:
     _add_joined(query, analyzer)
     if len(text) <= _LONGEST_NAME:
         for id, tier in zip(name_terms(text), (NAMED, NAMED_EXACTLY), strict=True):
-            query.tiers[query.add(Term(id, text.strip(), Role.NAME), 0.0)] = tier
+            query.tiers[query.add(Term(id, text.strip(), NAME), 0.0)] = tier
     if len(query.units) == 1:
         _add_identifier(query, analyzer)
     if quotations := _QUOTED.findall(text):
@@ -105,9 +120,9 @@ def _cached_units(raw: str, analyzer: Analyzer) -> tuple[Unit, ...]:
 
 def _units(raw: str, analyzer: Analyzer) -> Iterator[Unit]:
     for pieces in units(raw):
-        if terms := tuple([Term(id, *piece) for piece in pieces if (id := analyzer.term(piece)) is not None]):
-            words = [term.text for term in terms if term.role <= Role.CHARACTER]
-            yield Unit(terms, "".join(words), terms[0].role is Role.WHOLE or has_digit(words[0]))
+        if terms := tuple([Term(id, *piece) for piece in pieces if (id := analyzer.term(*piece)) is not None]):
+            words = [term.text for term in terms if term.role <= CHARACTER]
+            yield Unit(terms, "".join(words), terms[0].role is WHOLE or has_digit(words[0]))
 
 
 def _add_words(query: Query, stop_words: frozenset[str]) -> None:
@@ -115,11 +130,11 @@ def _add_words(query: Query, stop_words: frozenset[str]) -> None:
     for unit in query.units:
         for term in unit.terms:
             role = term.role
-            distance += role is Role.WORD or role is Role.PART
-            if (role is Role.WORD or role is Role.PART) and term.text in stop_words:
+            distance += role is WORD or role is PART
+            if (role is WORD or role is PART) and term.text in stop_words:
                 continue
             slot = query.add(term, BOOSTS[role])
-            if role is Role.WORD or role is Role.PART:
+            if role is WORD or role is PART:
                 if before >= 0 and before != slot and len(query.pairs) < _MOST_PAIRS:
                     query.pairs.append((before, slot, distance))
                 before, distance = slot, 0
@@ -133,22 +148,22 @@ def _add_joined(query: Query, analyzer: Analyzer) -> None:
         joined.add("".join(words))
     for text in sorted(joined):
         if not text.isdigit():
-            term = _term((text, Role.SQUASHED), analyzer)
+            term = _term((text, SQUASHED), analyzer)
             if term.id not in query.slots:
-                query.add(term, BOOSTS[Role.SQUASHED])
+                query.add(term, BOOSTS[SQUASHED])
 
 
 def _add_identifier(query: Query, analyzer: Analyzer) -> None:
     [unit] = query.units
-    spelling = next((term for term in unit.terms if term.role in (Role.WHOLE, Role.CAPITALS)), None)
+    spelling = next((term for term in unit.terms if term.role in (WHOLE, CAPITALS)), None)
     if not (spelling or unit.compound or query.text.isupper()):
         return
-    spelling = spelling or next(term for term in unit.terms if term.role <= Role.CHARACTER)
+    spelling = spelling or next(term for term in unit.terms if term.role <= CHARACTER)
     query.tiers[query.add(spelling, 0.0)] = AS_WRITTEN
     if len(unit.squashed) > 3:
         for term in unit.terms:
-            respelt = term.role in (Role.SQUASHED, Role.WORD) and term.text == unit.squashed
-            if term.id != spelling.id and (respelt or (term.role is Role.WHOLE and "v" + term.text == spelling.text)):
+            respelt = term.role in (SQUASHED, WORD) and term.text == unit.squashed
+            if term.id != spelling.id and (respelt or (term.role is WHOLE and "v" + term.text == spelling.text)):
                 query.tiers[query.add(term, 0.0)] = RESPELT
                 break
     if len(words := _phrase(query.text, analyzer)) > 1:
@@ -156,7 +171,7 @@ def _add_identifier(query: Query, analyzer: Analyzer) -> None:
 
 
 def _term(piece: Piece, analyzer: Analyzer) -> Term:
-    return Term(analyzer.term(piece) or 0, *piece)
+    return Term(analyzer.term(*piece) or 0, *piece)
 
 
 def _phrase(text: str, analyzer: Analyzer) -> tuple[int, ...]:

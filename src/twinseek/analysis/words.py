@@ -1,7 +1,7 @@
 """Splitting a run of text without spaces into pieces: words, identifiers whole and in parts, and bigrams."""
 
+import re
 import unicodedata
-from collections.abc import Iterator
 from enum import IntEnum
 from itertools import pairwise
 
@@ -24,11 +24,12 @@ class Role(IntEnum):
     NAME = 10  # a title, heading or term that a passage defines
 
 
+# Reading a member from its class takes several times as long as reading a name.
+WORD, CHARACTER, PAUSE, BIGRAM, WHOLE, SQUASHED, PART, ACCENTED, CAPITALS, GRAM, NAME = Role
 Piece = tuple[str, Role]
 
 LONGEST_IDENTIFIER = 256  # longer runs are data, not names: their words are enough
-GRAM = 4
-_LONGEST_CODE = 32
+_GRAM_SIZE, _LONGEST_CODE = 4, 32
 
 _UNSPACED = r"[[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}]&&[\p{L}\p{Mn}\p{Mc}\p{Nl}]&&[^\u0300-\u036f]]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
@@ -44,14 +45,15 @@ UNIT = regex.compile(
     regex.V1 | regex.X,
 )
 # An identifier falls apart in this order, and each level is kept: net::ERR_FAILED holds ERR_FAILED.
-_JOINTS = [regex.compile(joint) for joint in (r"->|[/:\\@&+]+", r"(?<!\d)\.+|\.+(?!\d)", r"-+", r"_+", r"\.+")]
+_JOINTS = [re.compile(joint).split for joint in (r"->|[/:\\@&+]+", r"(?<!\d)\.+|\.+(?!\d)", r"-+", r"_+", r"\.+")]
 _PUNCTUATION = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _PART = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\d+")
+_ONE_PART = re.compile(r"[A-Z]?[a-z]*|[0-9]+").fullmatch
 _CHARACTER = regex.compile(r"\X")
-_HAS_DIGIT = regex.compile(r"\d").search
-_VERSION = regex.compile(r"v\d+(?:\.\d+)+").fullmatch
-_GROUPED_NUMBER = regex.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?!\d|,\d)")
-_TIME_OF_DAY = regex.compile(r"(?<=\d{4}-\d\d-\d\d)T(?=\d\d)")
+_HAS_DIGIT = re.compile(r"\d").search
+_VERSION = re.compile(r"v\d+(?:\.\d+)+").fullmatch
+_GROUPED_NUMBER = re.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?!\d|,\d)")
+_TIME_OF_DAY = re.compile(r"(?<=\d{4}-\d\d-\d\d)T(?=\d\d)")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u0640]")
 # Unicode's stream-safe form allows 30 marks in a row. Sorting more, as normalising does, takes quadratic time.
 _MANY_MARKS = regex.compile(r"[\p{M}\p{Grapheme_Extend}\p{DI}]{30}\K[\p{M}\p{Grapheme_Extend}\p{DI}]+")
@@ -63,15 +65,14 @@ _TYPOGRAPHY = str.maketrans(
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е"})
 
 
-def units(raw: str) -> Iterator[list[Piece]]:
+def units(raw: str) -> list[list[Piece]]:
     """The pieces of each word, identifier, unspaced run or pause in the text. Nothing is stemmed yet."""
-    for unit in UNIT.finditer(_normalise(raw)):
-        if compound := unit["compound"]:
-            yield _compound(compound, unit["body"])
-        elif run := unit["unspaced"]:
-            yield _unspaced(run)
-        else:
-            yield [("", Role.PAUSE)]
+    if raw.isascii() and raw.isalnum():
+        return [_compound(raw, raw)]
+    return [
+        _compound(compound, body) if compound else _unspaced(run) if run else [("", PAUSE)]
+        for run, compound, _, body, _ in UNIT.findall(_normalise(raw))
+    ]
 
 
 def fold(text: str) -> str:
@@ -84,11 +85,15 @@ def fold(text: str) -> str:
 
 def squash(text: str) -> str:
     """The folded letters and digits alone."""
-    return _PUNCTUATION.sub("", fold(_normalise(text)))
+    return _bare(fold(_normalise(text)))
 
 
 def has_digit(text: str) -> bool:
     return not text.isalpha() and _HAS_DIGIT(text) is not None
+
+
+def _bare(text: str) -> str:
+    return text if text.isalnum() else _PUNCTUATION.sub("", text)
 
 
 def _normalise(text: str) -> str:
@@ -104,21 +109,21 @@ def _normalise(text: str) -> str:
 
 def _unspaced(run: str) -> list[Piece]:
     characters = _CHARACTER.findall(run)
-    pieces = [(characters[0], Role.CHARACTER)]
+    pieces = [(characters[0], CHARACTER)]
     for first, second in pairwise(characters):
-        pieces += ((first + second, Role.BIGRAM), (second, Role.CHARACTER))
+        pieces += ((first + second, BIGRAM), (second, CHARACTER))
     return pieces
 
 
 def _compound(compound: str, body: str) -> list[Piece]:
     pieces: list[Piece] = []
     if len(compound) > LONGEST_IDENTIFIER:
-        return [(fold(word), Role.WORD) for word in _PUNCTUATION.split(body)]
+        return [(fold(word), WORD) for word in _PUNCTUATION.split(body)]
     if compound != body:
-        pieces.append((fold(compound), Role.WHOLE))
+        pieces.append((fold(compound), WHOLE))
     _descend(body, 0, pieces)
-    if has_digit(body) and GRAM <= len(code := _PUNCTUATION.sub("", fold(body))) <= _LONGEST_CODE:
-        pieces += [(code[start : start + GRAM], Role.GRAM) for start in range(len(code) - GRAM + 1)]
+    if has_digit(body) and _GRAM_SIZE <= len(code := _bare(fold(body))) <= _LONGEST_CODE:
+        pieces += [(code[start : start + _GRAM_SIZE], GRAM) for start in range(len(code) - _GRAM_SIZE + 1)]
     return pieces
 
 
@@ -128,15 +133,15 @@ def _descend(text: str, level: int, pieces: list[Piece]) -> None:
         return
     members = [text]
     while members == [text]:
-        members = _JOINTS[level].split(text)
+        members = _JOINTS[level](text)
         level += 1
     whole = fold(text)
-    squashed = _PUNCTUATION.sub("", whole)
-    pieces.append((whole, Role.WHOLE))
+    squashed = _bare(whole)
+    pieces.append((whole, WHOLE))
     if _VERSION(whole):
-        pieces.append((whole[1:], Role.WHOLE))
+        pieces.append((whole[1:], WHOLE))
     elif len(squashed) > 5 or not squashed.isdigit():  # 1.5 is not 15
-        pieces.append((squashed, Role.SQUASHED))
+        pieces.append((squashed, SQUASHED))
     for member in filter(None, members):
         _descend(member, level, pieces)
 
@@ -144,12 +149,12 @@ def _descend(text: str, level: int, pieces: list[Piece]) -> None:
 def _word(word: str, pieces: list[Piece]) -> None:
     folded = fold(word)
     if not word.isascii() and folded != (accented := word.casefold()):
-        pieces.append((accented, Role.ACCENTED))
+        pieces.append((accented, ACCENTED))
     if word.isalpha() and word.isupper() and len(word) > 1:
-        pieces.append((word, Role.CAPITALS))
-    elif len(parts := _PART.findall(word)) > 1:
+        pieces.append((word, CAPITALS))
+    elif not _ONE_PART(word) and len(parts := _PART.findall(word)) > 1:
         if word.isalpha():
-            pieces.append((folded, Role.WHOLE))
+            pieces.append((folded, WHOLE))
         shortest = 2 if word.isalpha() else 3  # the E of E4471 would join every code of its family
-        pieces += [(fold(part), Role.PART) for part in parts if len(part) >= shortest]
-    pieces.append((folded, Role.WORD))
+        pieces += [(fold(part), PART) for part in parts if len(part) >= shortest]
+    pieces.append((folded, WORD))

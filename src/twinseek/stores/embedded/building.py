@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import metadata
-from ...analysis.analyzer import FLAG_BITS, Analyzer
+from ...analysis.analyzer import FLAG_BITS
+from ...analysis.lexicon import Lexicon
 from ...fields import field_terms
 from ...vectors import half_bits
 from ..protocol import order_of, sample_key
@@ -41,10 +42,10 @@ class Part(NamedTuple):
         return self.tokens.nbytes + self.vectors.nbytes + self.field_pairs.nbytes
 
 
-def analyze(rows: Sequence[SourceRow], analyzer: Analyzer) -> Part:
+def analyze(rows: Sequence[SourceRow], lexicon: Lexicon) -> Part:
     numbers, ids, positions, titles, stored_metadata, texts, layouts, vectors = zip(*rows, strict=True)
-    streams = list(map(analyzer.passage_tokens, map(decode_passage, titles, texts, layouts)))
-    terms, tokens = number_terms(np.frombuffer(b"".join(streams), np.int64))
+    tokens, token_counts = lexicon.tokens(list(map(decode_passage, titles, texts, layouts)))
+    terms, tokens = number_terms(tokens)
 
     fields: dict[bytes, int] = defaultdict(count().__next__)
     known = {stored: [fields[term] for term in field_terms(metadata.decode(stored))] for stored in set(stored_metadata)}
@@ -60,7 +61,7 @@ def analyze(rows: Sequence[SourceRow], analyzer: Analyzer) -> Part:
         np.fromiter(map(sample_key, ids, positions), np.int64, len(rows)),
         terms,
         tokens,
-        _sizes(streams) // 8,
+        token_counts,
         list(fields),
         pairs,
         joined.reshape(len(rows), len(joined) // len(rows)),

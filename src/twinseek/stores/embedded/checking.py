@@ -50,7 +50,6 @@ def segment_faults(connection: sqlite3.Connection, folder: Path, analyzer: Analy
     query = "SELECT count(*) FROM passages WHERE number <= ?"
     if missing := connection.execute(query, [entries[-1].last if entries else 0]).fetchone()[0] - covered:
         yield f"{missing:,} passages are in no segment"
-    analyzer.release()
 
 
 def _compare(connection: sqlite3.Connection, file: SegmentFile, analyzer: Analyzer, entry: SegmentEntry) -> int:

@@ -58,21 +58,21 @@ def rewrite(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, gr
         connection.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", entry)
         del arrays, filling[:]
     connection.execute("DELETE FROM tombstones WHERE number BETWEEN ? AND ?", span)
-    analyzer.release()
 
 
 def analyzed_parts(connection: sqlite3.Connection, analyzer: Analyzer, first: int, last: int) -> Iterator["Part"]:
+    from ...analysis.lexicon import Lexicon
     from .building import analyze
 
-    rows, size = [], 0
+    lexicon, rows, size = Lexicon(analyzer), [], 0
     for row in tables.source_rows(connection, first, last):
         rows.append(row)
         size += len(row[4]) + len(row[5])
         if len(rows) == _PART_ROWS or size > _PART_CHARACTERS:
-            yield analyze(rows, analyzer)
+            yield analyze(rows, lexicon)
             rows, size = [], 0
     if rows:
-        yield analyze(rows, analyzer)
+        yield analyze(rows, lexicon)
 
 
 def sweep(connection: sqlite3.Connection, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""The API. Each route hands one verb of `Index` to a thread, which also writes the JSON."""
+"""The API. Each route hands one verb of `Index` to a lane, which also writes the JSON."""
 
 from collections.abc import Callable
 from pathlib import PurePath
@@ -157,11 +157,12 @@ async def delete_one(id: str, request: Request) -> Response:
 async def info(request: Request) -> Response:
     """The number of documents, the index's settings, and what this server allows."""
     service, index = _parts(request)
+    defaults = service.defaults | {"rerank": bool(service.defaults.get("rerank"))}
     own = {
         "name": PurePath(index.location.partition("?")[0]).name,
         "writable": service.writable,
         "ask": service.llm is not None,
-        "defaults": service.defaults | {"rerank": bool(service.defaults.get("rerank"))},
+        "defaults": {name: value for name, value in defaults.items() if isinstance(value, str | int | float)},
     }
     return await _reply(service.slow, lambda: index.info() | own)
 

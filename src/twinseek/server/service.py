@@ -8,6 +8,7 @@ from typing import Any
 from ..context.llm import as_chat
 from ..errors import InvalidInput
 from ..index import Index
+from ..models import EndpointReranker
 from ..retrieval.options import DEPTH
 from .batching import BatchingModel
 from .bodies import Ranking
@@ -38,9 +39,10 @@ class Service:
         vars(self.index)["model"] = self._model
 
         is_local = "://" not in index.location and (index.model.stored or {}).get("reloadable", True)
+        reranks_remotely = isinstance(defaults.get("rerank"), EndpointReranker)
         threads = _WORKING_THREADS if is_local else _WAITING_THREADS
         self.quick = LoopLane(queue) if is_local and own_loop else Lane("search", threads, queue)
-        self.slow = Lane("slow", threads, queue)
+        self.slow = Lane("slow", _WAITING_THREADS if reranks_remotely else threads, queue)
         self.answers = Lane("ask", _WAITING_THREADS, min(queue, _WAITING_THREADS))
         self.writes = Lane("write", 1, min(queue, _QUEUED_WRITES))
         self.scrapes = Lane("metrics", 1, queue)  # metrics matter most when the other lanes are full
@@ -56,13 +58,13 @@ class Service:
         return options
 
     def lane_for(self, options: Mapping[str, Any], body_size: int, highlights: bool) -> Lane:
-        """The quick lane takes only searches whose cost is small whatever they ask."""
+        """The quick lane takes the searches that ask for little."""
         reach = max(options.get("k", 0) + options.get("offset", 0), options.get("depth") or 0)
         costly = highlights or options.get("rerank") or reach > DEPTH or len(options["query"]) > _LONG_QUERY
         return self.slow if costly or (options.get("where") and body_size > _LARGE_BODY) else self.quick
 
     def expecting(self, options: Mapping[str, Any]) -> AbstractContextManager[None]:
-        """While a request waits for its thread, its query may join another's call to the model."""
+        """While a request waits for its turn, its query may join another's call to the model."""
         query = options["query"]
         embeds = self._model and options.get("vector") is None and options.get("mode") != "sparse"
         return self._model.expecting(query) if embeds and 0 < len(query.strip()) <= _LONG_QUERY else nullcontext()

@@ -1,4 +1,4 @@
-"""Serves an app from several processes on one socket. Python runs one thread at a time, so each core needs its own."""
+"""Serves an app from several processes on one port. Python runs one thread at a time, so each core needs its own."""
 
 import gc
 import multiprocessing
@@ -10,16 +10,17 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from ..errors import InvalidInput, TwinseekError
+from ..errors import TwinseekError
 from .failures import log
 from .metrics import SHARED_FOLDER
+from .port import Port
 
 _UVICORN: dict[str, Any] = {
     "ws": "none",
@@ -34,22 +35,26 @@ def serve(
     make_app: Callable[[], ASGIApp], host: str, port: int, workers: int, ready: Callable[[int], None], **options: Any
 ) -> None:
     """Run until Ctrl-C or SIGTERM. `make_app` is pickled, `ready` gets the port, and the options are uvicorn's."""
-    with _bound(host, port) as listener, _metrics_folder(), _handling(signal.SIGTERM, signal.default_int_handler):
+    with (
+        closing(Port(host, port, workers)) as bound,
+        _metrics_folder(),
+        _handling(signal.SIGTERM, signal.default_int_handler),
+    ):
         config = uvicorn.Config(make_app, workers=workers, **_UVICORN | options)
         running: list[_Worker] = []
         try:
-            running.extend(_Worker(config, listener) for _ in range(workers))
+            running.extend(_Worker(config, listener) for listener in bound.sockets)
             for worker in running:
                 worker.await_warm()
-            listener.listen(config.backlog)
-            for worker in running:  # together, or the first would take every lasting connection
+            bound.listen()
+            for worker in running:  # a worker that starts to serve listens, and none may before all are warm
                 worker.release()
-            ready(listener.getsockname()[1])
-            _replace_the_dead(running, config, listener)
+            ready(bound.number)
+            _replace_the_dead(running, config, bound.sockets)
         except KeyboardInterrupt:
             pass
         finally:
-            listener.close()
+            bound.close()
             for worker in running:
                 worker.process.terminate()
             for worker in running:
@@ -77,14 +82,14 @@ class _Worker:
         self._pipe.close()
 
 
-def _replace_the_dead(running: list[_Worker], config: uvicorn.Config, listener: socket.socket) -> None:
+def _replace_the_dead(running: list[_Worker], config: uvicorn.Config, listeners: list[socket.socket]) -> None:
     while True:
         sentinels = [worker.process.sentinel for worker in running]
         at = sentinels.index(wait(sentinels)[0])  # type: ignore[arg-type]
         running[at].process.join()
         log.error("a worker ended with status %s; starting another", running[at].process.exitcode)
         time.sleep(1)  # the next may fail as well
-        running[at] = _Worker(config, listener)
+        running[at] = _Worker(config, listeners[at])
         try:
             running[at].await_warm()
         except TwinseekError as fault:
@@ -131,17 +136,3 @@ def _handling(number: signal.Signals, handler: Any) -> Iterator[None]:
         yield
     finally:
         signal.signal(number, before)
-
-
-def _bound(host: str, port: int) -> socket.socket:
-    """Bound but not yet listening, so that connections are refused until the workers are warm."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
-    try:
-        if os.name == "posix":  # on Windows it would let another program take the port
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind((host, port))
-    except (OSError, TypeError) as error:
-        listener.close()
-        cause = getattr(error, "strerror", error)
-        raise InvalidInput(f"cannot listen on port {port} of {host}: {cause}; give another --port or --host") from None
-    return listener

@@ -1,21 +1,52 @@
 """How every numba kernel is compiled."""
 
+import inspect
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.extending import is_jitted
+from xxhash import xxh32_hexdigest
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
     """A kernel whose indices are checked, so that a damaged file raises IndexError and cannot crash the process."""
-    return cast(F, numba.njit(boundscheck=True, fastmath=False, **_OPTIONS)(function))
+    return _compiled(function, nogil=True, boundscheck=True, fastmath=False)
+
+
+def brief_kernel(function: F) -> F:
+    """A checked kernel that keeps the GIL, since handing it to another thread would take longer than the work."""
+    return _compiled(function, nogil=False, boundscheck=True, fastmath=False)
 
 
 def simd_kernel(function: F) -> F:
     """A kernel that vectorises: nothing is checked, so no index in it may come unbounded from stored data."""
-    fastmath = {"reassoc", "contract", "nsz"}
-    return cast(F, numba.njit(boundscheck=False, fastmath=fastmath, **_OPTIONS)(function))
+    return _compiled(function, nogil=True, boundscheck=False, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compiled(function: F, **options: Any) -> F:
+    # Numba's cache notices a change in the kernel's own file alone. Its name carries all else that is compiled in.
+    function.__qualname__ += f"_{_stamp(function.__module__)}"
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # no folder can be written
+        dispatcher.enable_caching()
+    return cast(F, dispatcher)
+
+
+@cache
+def _stamp(name: str) -> str:
+    """Of a module's source, and of the kernels and numbers that it has imported by its first kernel."""
+    module = sys.modules[name]
+    imported = [
+        _stamp(value.__module__) if is_jitted(value) else repr(value)
+        for value in vars(module).values()
+        if (is_jitted(value) and value.__module__ != name) or isinstance(value, int | float | np.number)
+    ]
+    return xxh32_hexdigest(Path(inspect.getfile(module)).read_bytes() + repr(imported).encode())

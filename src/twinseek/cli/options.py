@@ -46,15 +46,18 @@ creation_options = together(
     setting("--language", metavar="CODE", help="The language of a new index.  [default: en]"),
     setting("--passage-size", type=int, metavar="TOKENS", help="The longest passage of a new index."),
 )
+reranker_options = together(
+    setting("--reranker", metavar="NAME", help="Rerank with this model, and not the default one."),
+    setting("--rerank-endpoint", metavar="URL", help="A Cohere- or Jina-style API that serves --reranker."),
+    setting("--rerank-key-env", metavar="VARIABLE", help="The environment variable that holds its key."),
+)
 ranking_options = together(
     setting("--mode", type=click.Choice(["hybrid", "sparse", "dense"], case_sensitive=False), default="hybrid"),
     setting("--fusion", type=click.Choice(["auto", "rrf", "weighted", "cascade"], case_sensitive=False)),
     setting("--alpha", type=float, help="The dense channel's weight, from 0 to 1."),
     setting("--depth", type=int, help="How many candidates each channel gives."),
     setting("--rerank/--no-rerank", help="Rerank the first hits with a cross-encoder."),
-    setting("--reranker", metavar="NAME", help="Rerank with this model, and not the default one."),
-    setting("--rerank-endpoint", metavar="URL", help="A Cohere- or Jina-style API that serves --reranker."),
-    setting("--rerank-key-env", metavar="VARIABLE", help="The environment variable that holds its key."),
+    reranker_options,
     setting("--rerank-weight", type=float, help="The reranker's share of the score, from 0 to 1."),
     setting("--per-document", type=int, metavar="N", help="Keep at most N passages of a document."),
     model_options,

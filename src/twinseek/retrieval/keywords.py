@@ -6,8 +6,8 @@ import numpy as np
 
 from ..analysis.occurrences import FLAGS, IN_HEADING, POSITION, SLOT, Occurrences, hold_phrase, phrase_terms
 from ..analysis.query import SPELT_OUT, Query, Unit
-from ..analysis.words import Role
-from ..jit import kernel
+from ..analysis.words import GRAM
+from ..jit import brief_kernel
 from ..stores.protocol import K1, B, Keywords, Snapshot, Statistics
 from .protocol import Spread
 
@@ -91,11 +91,11 @@ class WeightedQuery:
     def _drop_grams(self, unit: Unit, chosen: np.ndarray) -> None:
         """Pieces of a code find passages only if none holds the code itself. They always count in the score."""
         slots = self.query.slots
-        if any(t.text == unit.squashed and t.role is not Role.GRAM and chosen[slots.get(t.id, 0)] for t in unit.terms):
-            chosen[[slots[term.id] for term in unit.terms if term.role is Role.GRAM]] = False
+        if any(t.text == unit.squashed and t.role is not GRAM and chosen[slots.get(t.id, 0)] for t in unit.terms):
+            chosen[[slots[term.id] for term in unit.terms if term.role is GRAM]] = False
 
 
-@kernel
+@brief_kernel
 def _weigh(
     frequencies: np.ndarray, passages: int, boosts: np.ndarray, pairs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float, float]:
@@ -115,7 +115,7 @@ def _weigh(
     return weights, pair_weights, mean, np.sqrt(variance)
 
 
-@kernel
+@brief_kernel
 def _score(
     found: np.ndarray,
     ends: np.ndarray,

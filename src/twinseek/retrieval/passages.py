@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..filters import Filter, Phrase, all_of
-from ..jit import kernel
+from ..jit import brief_kernel
 from ..stores.protocol import Snapshot
 from ..vectors import dot_rows, half_bits, moments
 from .candidates import DENSE, SPARSE, Candidates, Channel, ranks_among
@@ -72,7 +72,7 @@ def dense_spread(snapshot: Snapshot, vector: np.ndarray) -> tuple[Spread, np.nda
     return Spread(mean, deviation), centre
 
 
-@kernel
+@brief_kernel
 def _union(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Merge ascending rows, and mark which of the two holds each."""
     rows, found = np.empty(len(first) + len(second), np.int64), np.zeros((2, len(first) + len(second)), np.bool_)

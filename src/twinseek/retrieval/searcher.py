@@ -1,7 +1,10 @@
 """The reading side of an index: from a query and options to an open `Search`."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 from itertools import islice
 from time import perf_counter
@@ -19,7 +22,8 @@ from .hits import Hits
 from .options import Options, check_count, check_query
 from .search import Search
 
-_QUERIES_AT_ONCE = 256
+_QUERIES_AT_ONCE, _SHARE = 256, 8
+_SEARCH_THREADS = 4  # more would only wait for the GIL
 
 
 class Searcher:
@@ -34,7 +38,19 @@ class Searcher:
             return search.hits(list(islice(search.ranking(), offset, offset + k)))
 
     def search_many(self, queries: Sequence[str], k: int, offset: int, options: Options) -> list[Hits]:
-        return [self.search(query, k, offset, each) for query, each in self.embedded(queries, options)]
+        """Searches run on other threads while this one embeds the next batch. A reranker is called by one at a time."""
+
+        def search_all(share: list[tuple[str, Options]]) -> list[Hits]:
+            return [self.search(query, k, offset, each) for query, each in share]
+
+        embedded = self.embedded(queries, options)
+        with ThreadPoolExecutor(1 if options.rerank else min(os.cpu_count() or 1, _SEARCH_THREADS)) as pool:
+            try:
+                shares = iter(lambda: list(islice(embedded, _SHARE)), [])
+                futures = [pool.submit(copy_context().run, search_all, share) for share in shares]
+                return [hits for future in futures for hits in future.result()]
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     def embedded(self, queries: Sequence[str], options: Options) -> Iterator[tuple[str, Options]]:
         """Each query with options that hold its vector, embedded in batches. `options.vector` has a row for each."""

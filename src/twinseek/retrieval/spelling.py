@@ -8,7 +8,7 @@ import numpy as np
 from ..analysis.analyzer import Analyzer, hash_terms
 from ..analysis.highlights import matches
 from ..analysis.query import Query, Unit, units_of
-from ..analysis.words import UNIT, Role, fold
+from ..analysis.words import SQUASHED, UNIT, WORD, fold
 from ..filters import Filter
 from ..stores.protocol import Keywords, Snapshot, Statistics
 
@@ -40,7 +40,7 @@ def _unknown_term(unit: Unit, query: Query, statistics: Statistics) -> int | Non
     """The term of a unit that may be corrected. One with a digit never is: that would be another product or code."""
     if _SHORTEST <= len(unit.squashed) <= _LONGEST:
         for term in unit.terms:
-            if term.text == unit.squashed and term.role in (Role.WORD, Role.SQUASHED):
+            if term.text == unit.squashed and term.role in (WORD, SQUASHED):
                 slot = query.slots.get(term.id)
                 return (
                     term.id if slot is not None and not statistics.frequencies[slot] and term.text.isalpha() else None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import kernel, simd_kernel
+from ...jit import brief_kernel, kernel, simd_kernel
 from ..protocol import K1, B
 from .selection import keep_best, key_score, key_scores, sort_key
 
@@ -11,7 +11,7 @@ _SLACK = 1.0001  # a bound must stay above every rounded score
 _SEARCH_COST = 8  # postings that can be read in the time of one binary search
 
 
-@kernel
+@brief_kernel
 def look_up(dictionary: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """The number of each term in a sorted dictionary, or -1."""
     numbers = np.empty(len(terms), np.int64)
@@ -21,7 +21,7 @@ def look_up(dictionary: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return numbers
 
 
-@kernel
+@brief_kernel
 def add_frequencies(
     dictionary: np.ndarray, starts: np.ndarray, dead: np.ndarray, terms: np.ndarray, frequencies: np.ndarray
 ) -> None:

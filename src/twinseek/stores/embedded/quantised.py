@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from ...jit import kernel, simd_kernel
+from ...jit import brief_kernel, kernel, simd_kernel
 from ...vectors import HALF_SCALE, dot_rows, shifted_half
 from .selection import cutoff, keep_best, key_score, key_scores, sort_key
 
@@ -182,7 +182,7 @@ def shortlist(
     return rows[:count], np.concatenate((scores, dot_rows(bits, rows[likely:count], query)))
 
 
-@kernel
+@brief_kernel
 def best_of(rows: np.ndarray, scores: np.ndarray, ranks: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     keys, rows = np.empty(len(rows), np.int64), rows.copy()
     for i in range(len(rows)):

@@ -10,6 +10,7 @@ from twinseek import load_embedder
 from twinseek.models.int8 import cpu, quantize, runtime
 from twinseek.models.int8.attention import attend
 from twinseek.models.int8.scratch import make_scratch
+from twinseek.models.int8.simd import ZERO_POINT
 from twinseek.models.int8.tile import AMX_ROWS, COLUMNS, ROWS, multiply_tile, switch_amx
 
 pytestmark = [pytest.mark.skipif(not cpu.AVX2, reason="the kernels need AVX2"), pytest.mark.usefixtures("weight_cache")]
@@ -45,8 +46,8 @@ def test_a_tile_is_exact_at_the_largest_inputs_on_every_cpu(depth):
     weights[0], weights[1] = 1, -1
     codes = np.rint(weights / quantize._steps(weights)[:, None]).astype(np.int8)
     panel = np.ascontiguousarray(codes.reshape(COLUMNS, -1, 4).swapaxes(0, 1))
-    inputs = random.integers(1, 256, (AMX_ROWS, depth)).astype(np.uint8)
-    inputs[0] = 255
+    inputs = random.integers(0, 2 * ZERO_POINT + 1, (AMX_ROWS, depth)).astype(np.uint8)
+    inputs[0] = 2 * ZERO_POINT
     for rows in range(1, 1 + (AMX_ROWS if amx else ROWS)):
         out = np.zeros((AMX_ROWS, COLUMNS), np.int32)
         tile_product(amx, rows, inputs, panel, out)

@@ -7,6 +7,7 @@ import numpy as np
 from .simd import (
     BLOCK,
     LANES,
+    ZERO_POINT,
     Vector,
     as_floats,
     exp2,
@@ -94,7 +95,7 @@ def _quantize(x: np.ndarray, balance: np.ndarray, bench: Bench, energy: np.ndarr
         peaks = filled(1e-20)
         for column in range(0, depth, LANES):
             peaks = larger(peaks, magnitude(load(rotated, column)))
-        bench.scales[row] = largest(peaks) / np.float32(127)
+        bench.scales[row] = largest(peaks) / np.float32(ZERO_POINT)
         factor = np.float32(1) / bench.scales[row]
         for column in range(0, depth, LANES):
             store_bytes(bench.codes, row * depth + column, load(rotated, column) * factor)

@@ -51,13 +51,13 @@ def quantize(model: Transformer, denses: list[Dense], energy: np.ndarray | None 
 def _steps(weights: np.ndarray) -> np.ndarray:
     """What 1 stands for in each output's codes.
 
-    Without VNNI, two neighbouring products are summed in 16 bits. Inputs are at most 255, so that is exact if the two
-    codes add up to at most 128 either way.
+    Without VNNI, two neighbouring products are summed in 16 bits, so the sum of their two codes has a limit too.
     """
-    peaks = np.abs(weights).max(1)
+    steps = np.abs(weights).max(1) / 127
     if not VNNI:
-        peaks = np.maximum(peaks, np.abs(weights[:, ::2] + weights[:, 1::2]).max(1))
-    return peaks / 127 + 1e-20
+        limit = 32767 // (2 * ZERO_POINT) - 1  # rounding the two may add one
+        steps = np.maximum(steps, np.abs(weights[:, ::2] + weights[:, 1::2]).max(1) / limit)
+    return steps + 1e-20
 
 
 def _joined(model: Transformer, layer: Layer) -> Iterator[Affine]:

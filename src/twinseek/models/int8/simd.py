@@ -12,12 +12,14 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
 
-from .cpu import AVX512, REGISTER
+from .cpu import AVX512, REGISTER, VNNI
 from .products import I8, I16, I32, add_word_products, call
 
 LANES = 32 if AVX512 else 8  # eight vectors fill half of the registers
 BLOCK = 128  # the size of a Hadamard transform; on MiniLM, 32 gave a third more error
-ZERO_POINT = 128  # inputs of dense layers are unsigned bytes
+# Inputs of dense layers are unsigned bytes, up to twice this. Without VNNI, inputs and weights share a limit; at 100,
+# the weights lose almost nothing, and theirs is the error that pooling does not average out.
+ZERO_POINT = 127 if VNNI else 100
 
 F32 = ir.FloatType()
 _FLOATS, _INTS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
@@ -109,7 +111,7 @@ def store(builder: Any, pointer: Any, values: Any) -> None:
 
 @_access(types.void, I8, LANES)
 def store_bytes(builder: Any, pointer: Any, values: Any) -> None:
-    """Stores values from -127 to 127, rounded and raised by ZERO_POINT."""
+    """Stores values within ±ZERO_POINT, rounded and raised by that."""
     builder.store(builder.trunc(_rounded(builder, values, ZERO_POINT), pointer.type.pointee), pointer, align=1)
 
 

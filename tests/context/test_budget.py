@@ -105,6 +105,13 @@ def test_a_long_title_gives_way_to_the_text(new_index):
     assert index.context("vault", 6, COUNTERS["words"]).text == "[1] The vault is cold."
 
 
+def test_a_long_title_keeps_what_was_asked_for(new_index):
+    title = "Steel kettle with a quiet element and a long cord, model KT-1070, in black, grey, red or brushed copper"
+    context = new_index([{"id": "a", "title": title, "text": "In stock."}]).context("KT-1070", 70, len)
+    assert "KT-1070" in context.text
+    assert context.text.endswith("\nIn stock.")
+
+
 @pytest.mark.parametrize("budget", [0, 1, 3])
 def test_a_budget_too_small_for_anything_says_so(prose, budget):
     context = prose.context(WORDS[0], budget)

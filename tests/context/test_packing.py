@@ -120,10 +120,11 @@ def test_merged_code_keeps_its_indentation_and_cites_all_its_lines(new_index, tm
 def test_widening_adds_neighbours(every_store, new_index):
     index = new_index([{"id": "a", "text": long_text("A zebra.", 20)}], passage_size=48)
     [hit] = index.search("zebra")
-    for widen in (0, 1, 2, 10):
+    for widen in (0, 1, 2):
         [source] = index.context("zebra", 5000, widen=widen).sources
         assert source.positions == tuple(range(hit.position - widen, hit.position + widen + 1))
-    assert index.context("zebra", 5000, widen="section").sources[0].text == long_text("A zebra.", 20)
+    for widen in (100, "section"):
+        assert index.context("zebra", 5000, widen=widen).sources[0].text == long_text("A zebra.", 20)
     [tight] = index.context("zebra", 150, widen="section").sources
     assert tight.positions[0] < hit.position < tight.positions[-1]
     assert not tight.partial

@@ -21,7 +21,7 @@ class Scale(NamedTuple):
 # These, and the numbers of steps below, were chosen on the sets of benchmarks/context.py.
 SCALES = {
     "ibm-granite/granite-embedding-small-english-r2": Scale(0.81, 0.024),
-    "sentence-transformers/all-MiniLM-L6-v2": Scale(0.32, 0.07),
+    "sentence-transformers/all-MiniLM-L6-v2": Scale(0.33, 0.07),
 }
 _USUAL_SIZE, _LARGEST_SIZE = 2_200, 25_000  # nothing larger was measured
 _MOST_WORDS = 0.7  # a passage with this share of the query's words is about it, whatever its cosine

@@ -96,7 +96,16 @@ def render(number: int, run: Sequence[Piece]) -> str:
     if "[" in text:
         text = _LIKE_A_LABEL.sub(r"\1\\", text)
     label = f"[{number}] " if text.startswith(first.heading) else f"[{number}] {first.heading}\n"
-    return f"{label}{'… ' if first.start else ''}{text}{' …' if last.end < len(last.text) else ''}"
+    return label + _with_marks(text, first.start > 0, last.end < len(last.text))
+
+
+def marked(text: str, start: int, end: int) -> str:
+    """A part of a text, with a mark on each side where more stands."""
+    return _with_marks(text[start:end], start > 0, end < len(text))
+
+
+def _with_marks(text: str, before: bool, after: bool) -> str:
+    return f"{'… ' if before else ''}{text}{' …' if after else ''}"
 
 
 def source(number: int, run: Sequence[Piece]) -> Source:

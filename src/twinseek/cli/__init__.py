@@ -1,5 +1,7 @@
 """The command line. Each verb is a module with a `command`, and imports the engine only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -11,8 +13,10 @@ from ..errors import TwinseekError
 from .settings import config_option
 from .terminal import one_line
 
-_ALL = "add sync search context ask explain get delete evaluate tune serve mcp info check compact backup copy drop"
-VERBS = [verb for verb in _ALL.split() if os.path.exists(f"{__path__[0]}/{verb}.py")]  # noqa: PTH110
+VERBS = (
+    *("add", "sync", "search", "context", "ask", "explain", "get", "delete", "evaluate", "tune", "serve", "mcp"),
+    *("info", "check", "compact", "backup", "copy", "drop"),
+)
 
 
 class _Verbs(click.Group):
@@ -53,6 +57,8 @@ def twinseek() -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take long to start, and nothing here needs them
+    gc.set_threshold(200_000)  # imports make many objects and no garbage; collecting took a third of a search
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     twinseek(prog_name="twinseek")

@@ -48,7 +48,7 @@ def embedding(name, passages, queries):
     encode = partial(theirs.encode, normalize_embeddings=True)
 
     def cosine(embed, texts):
-        return f"cosine ≥ {np.floor((embed(texts) * encode(texts)).sum(1).min() * 1e4) / 1e4}"
+        return f"cosine ≥ {np.floor((embed(texts) * encode(texts)).sum(1).min() * 1e4) / 1e4:.4f}"
 
     # sentence-transformers drops the end of a longer passage, which twinseek reads.
     passages = [text for text, count in zip(passages, ours.count_tokens(passages), strict=True) if count <= ours.window]
@@ -95,6 +95,8 @@ def throughput(name, queries):
     ways = {"a loop": loop, "two threads, each a loop": two_threads, "one batch": embed}
     distinct = iter(dict.fromkeys(queries))
     halves = [list(islice(distinct, _QUERIES_A_ROUND)) for _ in range(2)]
+    if len(halves[1]) < _QUERIES_A_ROUND:
+        raise SystemExit(f"give {2 * _QUERIES_A_ROUND} distinct queries, or remembered vectors would be timed")
 
     def both(way):
         return lambda _: [way(half) for half in halves]

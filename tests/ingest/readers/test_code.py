@@ -34,6 +34,8 @@ def test_code_is_split_at_its_definitions():
     ("name", "source"),
     [
         ("a.c", "static int\nboil(int a,\n     int b)\n{\n    if (a) { call(b); }\n}"),
+        ("a.h", "#define A 1 /* a\n   struct b */\n#define C \\\n  d() {\nvoid boil() {}"),
+        ("a.js", "const a = `\nfunction b() {}`; // it's\nfunction boil() {}"),
         ("a.go", "func (p *Pot) boil() error {\n}"),
         ("a.rs", "pub(crate) fn boil() {}"),
         ("a.ts", "export const boil = async (a: number) => {\n}"),

@@ -1,19 +1,30 @@
 """Source code, split at its functions and classes."""
 
 import re
-from functools import cache
 from pathlib import PurePosixPath
-
-from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename
-from pygments.token import Comment, String
 
 from ...documents import Document
 from ..loading import decode
 from .outline import Outline, lines_of
 
-_LONGEST_LINE = 2000  # past this the code is minified or generated: it has no structure, and lexers crawl
+_LONGEST_LINE = 2000  # past this the code is minified or generated: it has no structure
 _UNSTRUCTURED = {".css", ".scss", ".xml", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf"}
+_STRINGS = "|".join(
+    [rf"{quote * 3}(?s:\\.|.)*?(?:{quote * 3}|\Z)" for quote in "\"'"]
+    + [rf"{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}" for quote in "\"'"]
+)
+_BLOCK_COMMENT = r"/\*(?s:.)*?(?:\*/|\Z)"
+_DIRECTIVE = r"^[ \t]*+#(?!\[)(?:[^\n/\\]++|/(?!\*)|\\\n?)*+"  # of C's preprocessor
+# A lexer for each language would be exact, but would take a tenth as long as embedding the file.
+_QUOTED = {
+    suffix: re.compile(f"({comment})|{_STRINGS}{more}", re.MULTILINE)
+    for suffixes, comment, more in (
+        ("py pyi rb pl pm r jl ex exs sh bash zsh ps1 tf cmake graphql", r"(?<!\S)#.*", ""),
+        ("sql lua hs", rf"--.*|{_BLOCK_COMMENT}", ""),
+        ("", rf"//.*|{_BLOCK_COMMENT}|{_DIRECTIVE}", r"|`(?:[^`\\]++|\\(?s:.))*+`"),
+    )
+    for suffix in suffixes.split(" ")
+}
 _MODIFIERS = r"(?:(?:[a-z]+|pub\(\w+\)) +){0,4}"
 _CONTAINER = re.compile(
     _MODIFIERS + r"(?:class|struct|enum|interface|trait|impl(?:<[^>]*>)?(?: \S+ for)?|module|defmodule|namespace"
@@ -64,22 +75,13 @@ def read(data: bytes, path: str) -> Document:
     return outline.document()
 
 
-@cache
-def _lexer(suffix: str) -> Lexer | None:
-    found = None if suffix in _UNSTRUCTURED else find_lexer_class_for_filename(f"a{suffix}")
-    return found() if found else None
-
-
 def _bare_code(lines: list[str], suffix: str) -> list[str]:
     """The lines without their comments and strings, so that nothing in those passes for a definition."""
-    lexer = _lexer(suffix)
-    if lexer is None or max(map(len, lines)) > _LONGEST_LINE:
+    if suffix in _UNSTRUCTURED or max(map(len, lines)) > _LONGEST_LINE:
         return []
-    parts, quoting = [], False
-    for _, kind, text in lexer.get_tokens_unprocessed("".join(lines)):
-        quoting = kind in String or kind in Comment
-        parts.append("\n#" * text.count("\n") if kind in String else "\n" * text.count("\n") if quoting else text)
-    return "".join(parts).split("\n")[: len(lines)]
+    quoted = _QUOTED.get(suffix[1:], _QUOTED[""])  # most languages write comments as C does
+    code = quoted.sub(lambda found: ("\n" if found[1] else "\n#") * found[0].count("\n"), "".join(lines))
+    return code.split("\n")[: len(lines)]
 
 
 def _leads(statement: str) -> bool:

@@ -11,6 +11,7 @@ from ...documents import Document
 from ..loading import unzipped
 from .outline import Outline
 
+_TITLES = {PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE}
 _FURNITURE = {PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.HEADER, PP_PLACEHOLDER.SLIDE_NUMBER}
 
 
@@ -18,10 +19,11 @@ def read(data: bytes, path: str) -> Document:
     outline = Outline(path)
     for number, slide in enumerate(pptx.Presentation(unzipped(data)).slides, 1):
         outline.move(slide=number)
-        title = slide.shapes.title
-        if title is not None and title.has_text_frame:
+        shapes = list(slide.shapes)
+        title = next((shape for shape in shapes if _role(shape) in _TITLES and shape.has_text_frame), None)
+        if title is not None:
             outline.heading(1, " ".join(title.text_frame.text.split()))
-        _write(outline, [shape for shape in slide.shapes if shape != title])
+        _write(outline, [shape for shape in shapes if shape is not title])
         for relation in slide.part.rels.values():
             if relation.reltype.endswith(("/diagramData", "/chart")) and not relation.is_external:
                 outline.paragraph(_labels(relation.target_part.blob))
@@ -37,8 +39,14 @@ def _write(outline: Outline, shapes: list[Any]) -> None:
             _write(outline, list(shape.shapes))
         elif getattr(shape, "has_table", False):
             outline.table([[_text(cell) for cell in row.cells] for row in shape.table.rows])
-        elif shape.has_text_frame and not (shape.is_placeholder and shape.placeholder_format.type in _FURNITURE):
+        elif shape.has_text_frame and _role(shape) not in _FURNITURE:
             outline.paragraph(_text(shape.text_frame))
+
+
+def _role(shape: Any) -> PP_PLACEHOLDER | None:
+    """Its kind of placeholder. python-pptx would compile an XPath to tell, three times for each shape."""
+    placeholder = shape.element.find("*/{*}nvPr/{*}ph")
+    return None if placeholder is None else PP_PLACEHOLDER(placeholder.type)
 
 
 def _labels(part: bytes) -> str:

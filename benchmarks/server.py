@@ -56,6 +56,10 @@ def served(folder, options):
             print(server.stderr.read(), end="")
 
 
+def cpu_seconds(server):
+    return sum(sum(worker.cpu_times()[:2]) for worker in server.children())
+
+
 def request(path, **fields):
     body = orjson.dumps(fields)
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
@@ -130,13 +134,16 @@ def main():
 
             alone = lone(index, port, queries[:1000])
             before, texts = one_thread(), cycle(islice(workload.texts(), 1000))
+            used = -cpu_seconds(server)
             times, statuses, writes, memory = uvloop.run(load(port, queries, texts, arguments.seconds, server))
+            used += cpu_seconds(server)
             after = one_thread()
 
     print_table("One query at a time", [{"": name} | row for name, row in alone.items()])
     rate, (median, p99) = len(times) / arguments.seconds, np.percentile(times, [50, 99]) * 1e3
-    row = {"library before /s": before, "library after /s": after, "server /s": rate}
-    row |= {"ratio": rate / max(before, after), "median ms": median, "p99 ms": p99}
+    row = {"server /s": rate, "library /s, compacted": before, "ratio": rate / before}
+    row |= {"library /s, after the writes": after, "ratio to that": rate / after}
+    row |= {"median ms": median, "p99 ms": p99, "cores used": used / arguments.seconds}
     row |= {"writes": str(writes), "errors": str(statuses.total() - statuses[200])}
     print_table(f"{CLIENTS} clients and a writer, for {arguments.seconds} s", [row])
     moments = np.linspace(0, len(memory) - 1, 7).astype(int)

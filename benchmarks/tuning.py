@@ -1,13 +1,14 @@
 """What `Index.tune` gains, measured through `Index.search` on queries that it has not seen."""
 
 import argparse
-from pathlib import Path
+import math
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from twinseek import Index
 
+from .cached import CachedEmbedder
 from .sets import ENGLISH, GRANITE, LabelledSet
 from .tables import print_table
 
@@ -15,13 +16,12 @@ FOLDS, FEW = 5, 50
 
 
 class Study:
-    """One set, with a copy of its index to tune."""
+    """One set, with an index of its own to tune."""
 
     def __init__(self, labelled, index):
         self.labelled, self.index = labelled, index
         self.ids = np.array(list(labelled.queries), object)
         self.default = self.scores(self.ids)
-        self.random = np.random.default_rng(1)
 
     def scores(self, ids):
         found = self.index.search_many([self.labelled.queries[id] for id in ids], per_document=1)
@@ -47,14 +47,16 @@ class Study:
         return scores.mean(), stored
 
     def with_few(self, draws):
-        """The mean change on the unseen queries, and the worst, over draws of FEW labelled ones."""
-        changes, stored = [], 0
-        for _ in range(draws):
-            seen = self.random.permutation(len(self.ids)) < FEW
+        """Over draws of FEW labelled queries: the mean and the worst change on the others, and the share stored."""
+        count, changes, stored = len(self.ids), [], 0
+        draws = max(draws, math.ceil(count / (count - FEW)))  # so that each query of a small set goes unseen once
+        order = np.random.default_rng(1).permutation(count)
+        for draw in range(draws):
+            seen = (order + draw * count // draws) % count < FEW
             scores, kept = self.tuned_on(seen)
             changes.append((scores - self.default[~seen]).mean())
             stored += kept
-        return np.mean(changes), min(changes), stored
+        return np.mean(changes), min(changes), stored / draws
 
 
 def measure(study, arguments):
@@ -64,9 +66,7 @@ def measure(study, arguments):
     if "weights" in arguments.parts:
         row["tuned, remember=False"], _ = study.cross_validated(remember=False)
     if "few" in arguments.parts:
-        row[f"change with {FEW}"], row["worst draw"], row[f"stored, of {arguments.draws}"] = study.with_few(
-            arguments.draws
-        )
+        row[f"change with {FEW}"], row["worst draw"], row["share stored"] = study.with_few(arguments.draws)
     return row
 
 
@@ -81,13 +81,12 @@ def main():
     rows = {}
     for name in arguments.sets:
         labelled = LabelledSet(arguments.data, name)
-        with TemporaryDirectory() as folder, labelled.index(arguments.model) as shared:
-            shared.backup(Path(folder, name))
-            with Index(Path(folder, name), model=shared.model.embedder) as index:
-                rows[name] = measure(Study(labelled, index), arguments)
+        with TemporaryDirectory() as folder, Index(folder, model=CachedEmbedder(arguments.model)) as index:
+            index.add(labelled.documents())
+            rows[name] = measure(Study(labelled, index), arguments)
     rows["mean"] = {column: np.mean([row[column] for row in rows.values()]) for column in rows[name]}
     cells = [
-        {"set": name} | {c: f"{v:g}" if "stored" in c else f"{v:.4f}" for c, v in row.items()}
+        {"set": name} | {c: f"{v:g}" if c.startswith("stored") else f"{v:.4f}" for c, v in row.items()}
         for name, row in rows.items()
     ]
     print_table(f"nDCG@10 with {arguments.model}", cells)

@@ -14,7 +14,9 @@ parser.add_argument("corpus")
 parser.add_argument("queries")
 parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000, 1_000_000])
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-parser.add_argument("--skip", type=int, default=1500, help="pass over this many queries: the first served for profiling")
+parser.add_argument(
+    "--skip", type=int, default=1500, help="pass over this many queries: the first served for profiling"
+)
 parser.add_argument("--plot", metavar="PNG")
 arguments = parser.parse_args()
 

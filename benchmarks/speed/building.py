@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 
@@ -38,9 +39,18 @@ def build(engine, workload):
     return {"engine": engine.name, "seconds": float(seconds), "peak private MB": peak, "disk MB": disk / 1e6}
 
 
+def warm(folder):
+    """Bring an index into the operating system's cache."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(1 << 22):
+                pass
+
+
 def opened(engine, workload):
     if not workload.folder(engine.name).exists():
         build(engine, workload)
+    warm(workload.folder(engine.name))
     return engine(workload.folder(engine.name))
 
 

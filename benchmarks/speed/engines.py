@@ -88,7 +88,9 @@ class Zvec:
             FieldSchema("bucket", DataType.INT64, index_param=zvec.InvertIndexParam(enable_range_optimization=True)),
         ]
         graph = zvec.HnswIndexParam(metric_type=zvec.MetricType.IP)
-        schema = zvec.CollectionSchema("passages", fields, zvec.VectorSchema("vector", DataType.VECTOR_FP32, 384, graph))
+        schema = zvec.CollectionSchema(
+            "passages", fields, zvec.VectorSchema("vector", DataType.VECTOR_FP32, 384, graph)
+        )
         collection = zvec.create_and_open(str(folder), schema)
         for start, texts, vectors in batches:
             collection.insert(

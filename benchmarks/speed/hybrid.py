@@ -5,7 +5,7 @@ from .engines import engines_for
 from .timing import latencies
 from .workload import BUCKETS
 
-_RECALL_QUERIES = 200
+_RECALL_QUERIES = 100
 
 
 def run(workload):

@@ -3,7 +3,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .ask import chosen_llm, llm_options
-from .options import index_argument, json_option, model_options, open_for_search, together, where_option
+from .options import (
+    index_argument,
+    json_option,
+    model_options,
+    open_for_search,
+    reranker_options,
+    together,
+    where_option,
+)
 from .settings import setting
 from .terminal import echo_json, note, progress_bar
 
@@ -30,9 +38,7 @@ experiment_options = together(
     ),
     where_option,
     click.option("--rerank/--no-rerank", default=True, help="Try reranking too, which takes most of the time."),
-    setting("--reranker", metavar="NAME", help="Rerank with this model, and not the default one."),
-    setting("--rerank-endpoint", metavar="URL", help="A Cohere- or Jina-style API that serves --reranker."),
-    setting("--rerank-key-env", metavar="VARIABLE", help="The environment variable that holds its key."),
+    reranker_options,
     llm_options,
     model_options,
     json_option,

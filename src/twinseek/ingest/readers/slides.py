@@ -46,7 +46,7 @@ def _write(outline: Outline, shapes: list[Any]) -> None:
 def _role(shape: Any) -> PP_PLACEHOLDER | None:
     """Its kind of placeholder. python-pptx would compile an XPath to tell, three times for each shape."""
     placeholder = shape.element.find("*/{*}nvPr/{*}ph")
-    return None if placeholder is None else PP_PLACEHOLDER(placeholder.type)
+    return None if placeholder is None else placeholder.type
 
 
 def _labels(part: bytes) -> str:

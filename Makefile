@@ -8,7 +8,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(VENV)/tokenizers
+	TWINSEEK_TEST_TOKENIZERS=$(abspath $(VENV)/tokenizers) \
 	scripts/with-servers $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: $(VENV)/.dev
@@ -30,3 +31,7 @@ $(VENV)/.base: pyproject.toml requirements.lock | $(BIN)/python
 $(VENV)/.dev: pyproject.toml requirements.lock | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch $@
+
+# The base install gets tokenizers 1.x, while sentence-transformers holds the tests to 0.x. Some tests run on both.
+$(VENV)/tokenizers: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target $@ 'tokenizers>=1'

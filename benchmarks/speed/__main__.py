@@ -6,8 +6,8 @@ from importlib import import_module
 from ..tables import print_table
 from .workload import Workload
 
-PARTS = ("building", "hybrid", "keywords", "updates", "serving", "throughput", "cold")
-_WITH_MODEL = ("throughput", "cold")  # run at one size, where the vectors are real
+PARTS = ("building", "hybrid", "keywords", "updates", "serving", "throughput", "cold", "models")
+_WITH_MODEL = PARTS[-3:]  # run at one size, where the vectors are real
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("corpus")

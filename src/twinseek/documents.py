@@ -1,5 +1,6 @@
 """Documents, and the checks on what a caller hands to `add`."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -70,11 +71,11 @@ def unit_vectors(vectors: Sequence[Any], dtype: type[np.floating], what: str) ->
     limits.enforce(rows.shape[1], limits.DIMENSIONS, f"numbers in {what}", "use a model with fewer dimensions")
     rows = rows.astype(np.float64)
     norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    if not 0 < norms.min() <= norms.max() < np.inf:
-        fault = "is all zeros, so it has no direction" if norms.min() == 0 else "holds NaN or infinity"
-        raise InvalidInput(f"{what} {fault}; check the model that made it")
-    rows /= norms[:, None]
-    return rows.astype(dtype)
+    for norm in norms.tolist():
+        if not 0 < norm < math.inf:
+            fault = "is all zeros, so it has no direction" if norm == 0 else "holds NaN or infinity"
+            raise InvalidInput(f"{what} {fault}; check the model that made it")
+    return (rows / norms[:, None]).astype(dtype)
 
 
 def utf8(text: str, what: str) -> bytes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 HEADING_SEPARATOR = " › "
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # never changed; a frozen one takes five times as long to make
 class Citation:
     """Where a passage stands. `str()` writes it as people do: `faq.pdf p. 37`. Ranges are inclusive and start at 1."""
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .jit import simd_kernel
+from .prefetch import AHEAD, prefetch
 
 HALF_SCALE = np.float32(2.0**112)  # what `shifted_half` leaves out
 
@@ -30,6 +31,9 @@ def dot_rows(bits: np.ndarray, rows: np.ndarray, query: np.ndarray) -> np.ndarra
     scaled = query * HALF_SCALE
     scores = np.empty(len(rows), np.float32)
     for i in range(len(rows)):
+        later = rows[min(i + AHEAD, len(rows) - 1)]
+        if later - rows[i] != AHEAD:  # neighbouring rows come by themselves
+            prefetch(bits, later * len(query), (later + 1) * len(query))
         vector = bits[rows[i]]
         total = np.float32(0)
         for d in range(len(vector)):

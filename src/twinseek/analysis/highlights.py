@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
-from .analyzer import Analyzer
+from .analyzer import FLAG_BITS, Analyzer
 from .query import units_of
 from .words import UNIT, Role
 
@@ -13,10 +13,10 @@ _RUN = re.compile(r"\S+")
 def matches(text: str, terms: Container[int], analyzer: Analyzer) -> Iterator[tuple[int, int]]:
     """The span of each word or identifier that has one of the terms. In unspaced scripts, of each character pair."""
     for run in _RUN.finditer(text):
-        if roles := _roles(run[0], terms, analyzer):
+        if any(token >> FLAG_BITS in terms for token in memoryview(analyzer.tokens(run[0])).cast("q")):
             if spans := list(_units_matching(text, run.span(), terms, analyzer)):
                 yield from spans
-            elif roles - {Role.CHARACTER}:  # only the whole run makes the term, as in 1,000
+            elif _roles(run[0], terms, analyzer) - {Role.CHARACTER}:  # only the whole run makes the term, as in 1,000
                 yield run.span()
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, simd_kernel
+from ..prefetch import AHEAD, prefetch
 from .analyzer import BESIDE, FLAG_BITS, PAUSE_AFTER
 
 IN_HEADING = 4  # a flag beside the analyzer's own
@@ -97,6 +98,8 @@ def _find(
     ends, lengths = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     count = 0
     for i, row in enumerate(rows):
+        later = rows[min(i + AHEAD, len(rows) - 1)]
+        prefetch(tokens, offsets[later], offsets[later + 1])
         count, lengths[i] = _scan(tokens[offsets[row] : offsets[row + 1]], keys, slots, found, count)
         ends[i] = count
     return found[:count], ends, lengths

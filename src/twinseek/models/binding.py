@@ -24,7 +24,7 @@ def as_embedder(model: Model) -> Embedder | None:
         return load_embedder(model)
     if model is not None and not isinstance(model, Embedder):
         raise InvalidInput(
-            f"model must be a name, a folder, None, or an object with embed_documents and embed_queries, not {model!r:.60}"
+            f"model must be a name, a folder, None, or have embed_documents and embed_queries; {model!r:.60} is none"
         )
     return model
 

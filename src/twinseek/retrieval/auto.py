@@ -4,10 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import numpy as np
+
 from ..errors import InvalidInput
 from .candidates import DENSE, SPARSE, Candidates
 from .features import WEIGHTS, compute
-from .fusion import Parts, channel_shares, check_names, check_number
+from .fusion import Parts, Stacked, channel_shares, check_names, check_number
 from .protocol import Spread
 
 ALPHA = 0.78  # anything from .70 to .85 does as well
@@ -29,8 +31,8 @@ class Auto:
             check_number("alpha", self.alpha, 1)
 
     def parts(self, candidates: Candidates) -> Parts:
-        values = features(candidates)
-        return {name: values[name] * weight for name, weight in self.weights_for(values).items()}
+        names, values = _features(candidates)
+        return Stacked(names, values * np.array([*self.weights_for(names).values()])[:, None])
 
     def weights_for(self, names: Collection[str]) -> dict[str, float]:
         """The weight of each of these features."""
@@ -51,11 +53,16 @@ class Auto:
 
 def features(candidates: Candidates) -> Parts:
     """Everything that `Auto` weighs."""
+    return Stacked(*_features(candidates))
+
+
+def _features(candidates: Candidates) -> tuple[Collection[str], np.ndarray]:
     channels = {name: (c.scores, *_spread(name, c.spread)) for name, c in candidates.channels.items()}
-    if candidates.evidence is None or len(channels) == 1:
-        return {name: (scores.astype(float) - mean) / deviation for name, (scores, mean, deviation) in channels.items()}
-    values = compute(*channels[SPARSE], *channels[DENSE], candidates.places, *candidates.evidence)
-    return dict(zip(WEIGHTS, values, strict=True))
+    if candidates.evidence is None or candidates.places is None or len(channels) == 1:
+        return channels, np.array(
+            [(raw.astype(float) - mean) / deviation for raw, mean, deviation in channels.values()]
+        )
+    return WEIGHTS, compute(*channels[SPARSE], *channels[DENSE], candidates.places, *candidates.evidence)
 
 
 def _spread(name: str, spread: Spread | None) -> tuple[float, float]:

@@ -184,7 +184,17 @@ class HoldersFirst:
         return parts | {IDENTIFIER: np.where(tiers < candidates.crowded_tier, -np.inf, lifts)}
 
 
+class Stacked(dict[str, np.ndarray]):
+    """Parts that are the rows of one matrix, and so are added up in one step."""
+
+    def __init__(self, names: Iterable[str], matrix: np.ndarray) -> None:
+        super().__init__(zip(names, matrix, strict=True))
+        self.matrix = matrix
+
+
 def total(parts: Parts) -> np.ndarray:
+    if isinstance(parts, Stacked):
+        return np.add.reduce(parts.matrix)
     first, *rest = parts.values()
     return sum(rest, first)
 

@@ -93,7 +93,7 @@ class Snapshot(Protocol):
         """The document id and position of each row."""
 
     def order(self, rows: np.ndarray) -> np.ndarray:
-        """Integers that sort as `keys(rows)` do; `order_of` gives some."""
+        """Values that sort as `keys(rows)` do, such as those of `order_of`. The rows ascend."""
 
     def passages(self, rows: np.ndarray) -> list[StoredPassage]: ...
 

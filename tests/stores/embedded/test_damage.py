@@ -1,5 +1,6 @@
 """Damaged files never crash the interpreter. `check` finds the damage, and repairs whatever is derived."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing, suppress
@@ -47,6 +48,15 @@ def test_a_segment_cut_under_an_open_reader(built):
         searches(index)
         segment.write_bytes(b"")
         assert searches(index) == expected
+
+
+def test_a_database_cut_under_an_open_reader(built, tmp_path):
+    copy = shutil.copytree(built[0], tmp_path / "copy")
+    with Index(copy) as index:
+        searches(index)
+        os.truncate(copy / "twinseek.db", 20_000)
+        with pytest.raises(CorruptIndex):
+            searches(index)
 
 
 def test_flipped_bits_in_each_array_of_a_segment(built, monkeypatch):

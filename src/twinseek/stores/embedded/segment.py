@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ... import limits
 from ...filters import Filter
 from ...vectors import dot_rows
 from ..protocol import SAMPLE, Keywords
@@ -13,6 +14,7 @@ from .columns import filter_mask
 from .inversion import count_holders
 from .quantised import best_of, shortlist
 from .segment_file import Arrays, SegmentFile
+from .selection import sort_keys
 
 _EXACT_NUMBERS = 4096 * 384  # up to here, scoring every row costs about what a scan and its rescoring do
 _CACHED_FILTERS = 16
@@ -33,6 +35,7 @@ class Segment:
     arrays: Arrays
     file: SegmentFile | None  # None for one that was built in memory
     total_length: int  # of the live rows
+    longest_id: int  # in bytes
     live: np.ndarray = field(default_factory=lambda: _EVERY_ROW)
     dead_holders: np.ndarray = field(default_factory=lambda: _NO_COUNTS)  # for each term, the deleted rows that hold it
     _selections: dict[Filter | None, Selection] = field(default_factory=dict)
@@ -40,7 +43,7 @@ class Segment:
     @classmethod
     def of(cls, source: Arrays | SegmentFile) -> "Segment":
         arrays, file = (source, None) if isinstance(source, Arrays) else (source.arrays, source)
-        return cls(arrays, file, int(arrays.lengths.sum(dtype=np.int64)))
+        return cls(arrays, file, int(arrays.lengths.sum(dtype=np.int64)), int(np.diff(arrays.id_offsets).max()))
 
     def without(self, numbers: np.ndarray) -> "Segment":
         """This segment after the passages with these numbers in SQLite were deleted."""
@@ -51,7 +54,8 @@ class Segment:
         live[rows] = False
         dead_holders = self.dead_holders.copy() if len(self.live) else np.zeros(len(arrays.dictionary), np.int32)
         count_holders(arrays.tokens, arrays.token_offsets, rows, dead_holders)
-        return Segment(arrays, self.file, self.total_length - int(arrays.lengths[rows].sum()), live, dead_holders)
+        total_length = self.total_length - int(arrays.lengths[rows].sum())
+        return Segment(arrays, self.file, total_length, self.longest_id, live, dead_holders)
 
     def rows_of(self, numbers: np.ndarray) -> np.ndarray:
         """The rows of those of the passages that are in this segment."""
@@ -100,6 +104,10 @@ class Segment:
         )
         ids = a.ids.data
         return [(str(ids[start:end], "utf-8"), position) for start, end, position in spans]
+
+    def sort_keys(self, rows: np.ndarray, width: int) -> np.ndarray:
+        a = self.arrays
+        return sort_keys(a.ids, a.id_offsets, a.positions, rows, min(max(width, 0), limits.ID_BYTES))
 
     def sample(self) -> tuple[np.ndarray, np.ndarray]:
         """The lowest sample keys of the live rows, and those rows."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import kernel, simd_kernel
+from ...jit import brief_kernel, kernel, simd_kernel
 
 
 @simd_kernel
@@ -58,3 +58,16 @@ def key_scores(keys: np.ndarray) -> np.ndarray:
     for i in range(len(keys)):
         scores[i] = key_score(keys[i])
     return scores
+
+
+@brief_kernel
+def sort_keys(ids: np.ndarray, offsets: np.ndarray, positions: np.ndarray, rows: np.ndarray, width: int) -> np.ndarray:
+    """Bytes that sort by id and position across segments: the id padded to `width`, its length, and the position."""
+    keys = np.zeros((len(rows), width + 6), np.uint8)
+    for i, row in enumerate(rows):
+        length = offsets[row + 1] - offsets[row]
+        for at in range(length):
+            keys[i, at] = ids[offsets[row] + at]
+        for at in range(6):
+            keys[i, width + at] = (length << 32 | positions[row]) >> (40 - 8 * at)
+    return keys

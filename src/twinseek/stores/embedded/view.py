@@ -12,7 +12,7 @@ from ...analysis.analyzer import Analyzer
 from ...analysis.occurrences import Occurrences, concatenate, find_occurrences
 from ...errors import CorruptIndex
 from ...filters import Filter
-from ..protocol import SAMPLE, Keywords, Statistics, order_of
+from ..protocol import SAMPLE, Keywords, Statistics
 from . import tables
 from .bm25 import look_up
 from .building import build
@@ -112,7 +112,15 @@ class View:
         return [keys[at] for at in np.searchsorted(ascending, rows).tolist()]
 
     def order(self, rows: np.ndarray) -> np.ndarray:
-        return self.segments[0].arrays.ranks[rows] if len(self.segments) == 1 else order_of(self.keys(rows))
+        """`rows` ascend."""
+        if len(self.segments) == 1:
+            return self.segments[0].arrays.ranks[rows]
+        keys = np.concatenate([segment.sort_keys(local, self._longest_id) for segment, local in self._split(rows)])
+        return keys.view(f"S{keys.shape[1]}")[:, 0]
+
+    @cached_property
+    def _longest_id(self) -> int:
+        return max(segment.longest_id for segment in self.segments)
 
     def numbers(self, rows: np.ndarray) -> list[int]:
         if len(self.segments) == 1:
@@ -148,5 +156,6 @@ class View:
         least = np.partition(scores, -n)[-n]
         above, tied = rows[scores > least], rows[scores == least]
         if len(above) + len(tied) > n:
+            tied.sort()
             tied = tied[np.argsort(self.order(tied))[: n - len(above)]]
         return np.concatenate([above, tied])

@@ -3,7 +3,11 @@
 `below` keeps the passages whose bucket is less than it.
 """
 
+import os
+
 from .workload import BUCKETS
+
+os.environ.setdefault("LANCEDB_LOG", "error")  # it would otherwise print two warnings for each query
 
 
 class Twinseek:

@@ -14,20 +14,32 @@ AHEAD = 8  # rows
 _LINE, _MOST_BYTES = 64, 1024  # past this, the processor sees the pattern by itself
 
 
-@intrinsic
-def _fetch_line(_: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        options = map(cgutils.int32_t, (0, 3, 1))  # to read, into every level of the data cache
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [builder.inttoptr(arguments[0], cgutils.voidptr_t), *options])
+def _fetcher(locality: int) -> Any:
+    @intrinsic
+    def fetch_line(_: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+            options = map(cgutils.int32_t, (0, locality, 1))  # to read, as data
+            call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(call, [builder.inttoptr(arguments[0], cgutils.voidptr_t), *options])
 
-    return types.void(types.intp), generate
+        return types.void(types.intp), generate
+
+    return fetch_line
+
+
+_fetch_to_keep, _fetch_in_passing = _fetcher(3), _fetcher(0)
 
 
 @simd_kernel
-def prefetch(array: np.ndarray, start: int, stop: int) -> None:
-    """Of a contiguous array's items, counted flat. Any range is safe: a prefetch never faults."""
+def prefetch(array: np.ndarray, start: int, stop: int, once: bool) -> None:
+    """Of a contiguous array's items, counted flat. Any range is safe: a prefetch never faults.
+
+    What is read `once` displaces less from the caches.
+    """
     first = np.intp(array.ctypes.data) + start * array.itemsize
     for address in range(first, first + min((stop - start) * array.itemsize, _MOST_BYTES), _LINE):
-        _fetch_line(address)  # type: ignore[call-arg]
+        if once:
+            _fetch_in_passing(address)
+        else:
+            _fetch_to_keep(address)

@@ -33,7 +33,7 @@ def dot_rows(bits: np.ndarray, rows: np.ndarray, query: np.ndarray) -> np.ndarra
     for i in range(len(rows)):
         later = rows[min(i + AHEAD, len(rows) - 1)]
         if later - rows[i] != AHEAD:  # neighbouring rows come by themselves
-            prefetch(bits, later * len(query), (later + 1) * len(query))
+            prefetch(bits, later * len(query), (later + 1) * len(query), False)
         vector = bits[rows[i]]
         total = np.float32(0)
         for d in range(len(vector)):

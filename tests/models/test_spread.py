@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twinseek.errors import InvalidInput
-from twinseek.models.spread import in_threads, spread
+from twinseek.models.spread import spread
+from twinseek.threads import in_threads
 
 
 @given(st.lists(st.integers(0, 3000), max_size=40))
@@ -31,7 +32,7 @@ def test_a_fault_is_raised_and_drops_the_rest(fault):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_number_of_threads_can_be_set(threads, monkeypatch):
-    monkeypatch.setenv("TWINSEEK_MODEL_THREADS", str(threads))
+    monkeypatch.setenv("TWINSEEK_THREADS", str(threads))
     together, seen = threading.Barrier(threads, timeout=60), set()
 
     def work(share):
@@ -46,6 +47,6 @@ def test_the_number_of_threads_can_be_set(threads, monkeypatch):
 
 @pytest.mark.parametrize("value", ["0", "many", "-1"])
 def test_a_wrong_number_of_threads_is_refused(value, monkeypatch):
-    monkeypatch.setenv("TWINSEEK_MODEL_THREADS", value)
-    with pytest.raises(InvalidInput, match="TWINSEEK_MODEL_THREADS"):
+    monkeypatch.setenv("TWINSEEK_THREADS", value)
+    with pytest.raises(InvalidInput, match="TWINSEEK_THREADS"):
         spread(np.array, ["a", "b"])

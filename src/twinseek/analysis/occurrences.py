@@ -99,7 +99,7 @@ def _find(
     count = 0
     for i, row in enumerate(rows):
         later = rows[min(i + AHEAD, len(rows) - 1)]
-        prefetch(tokens, offsets[later], offsets[later + 1])
+        prefetch(tokens, offsets[later], offsets[later + 1], False)
         count, lengths[i] = _scan(tokens[offsets[row] : offsets[row + 1]], keys, slots, found, count)
         ends[i] = count
     return found[:count], ends, lengths

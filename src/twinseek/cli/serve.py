@@ -46,9 +46,9 @@ def command(
       twinseek serve kb --port 8000
       TWINSEEK_API_KEY=$(openssl rand -hex 24) twinseek serve kb --host 0.0.0.0 --writable
     """
-    from ..models.spread import cores
     from ..server.hosts import ANY, is_loopback
     from ..server.workers import serve
+    from ..threads import cores
 
     if not is_loopback(host):
         if not (options["api_key"] or options["scoped_keys"]):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import ModelError
+from ..threads import cores
 from . import bert, modernbert
 from .card import Card
-from .spread import cores
 from .tokens import Tokenizer
 from .weights import Weights
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import InvalidInput, ModelError
+from ..threads import in_threads
 from .card import family_prompts
 from .endpoint import Endpoint, openai_url
 from .protocols import clean_texts, unit_rows
 from .recent import RecentQueries
-from .spread import in_threads
 
 _REQUESTS_AT_ONCE = 4
 _REQUEST_BYTES = 250_000  # a token is at least one byte, and OpenAI takes 300,000 tokens in a request

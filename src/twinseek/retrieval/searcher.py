@@ -1,12 +1,10 @@
 """The reading side of an index: from a query and options to an open `Search`."""
 
-import os
+import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from time import perf_counter
 
 import numpy as np
@@ -18,11 +16,12 @@ from ..filters import Filter
 from ..models.binding import BoundModel
 from ..models.protocols import clean_texts
 from ..stores.protocol import Store
+from ..threads import cores, in_threads
 from .hits import Hits
 from .options import Options, check_count, check_query
 from .search import Search
 
-_QUERIES_AT_ONCE, _SHARE = 256, 8
+_QUERIES_AT_ONCE, _SHARE = 256, 64
 _SEARCH_THREADS = 4  # more would only wait for the GIL
 
 
@@ -38,38 +37,23 @@ class Searcher:
             return search.hits(list(islice(search.ranking(), offset, offset + k)))
 
     def search_many(self, queries: Sequence[str], k: int, offset: int, options: Options) -> list[Hits]:
-        """Searches run on other threads while this one embeds the next batch. A reranker is called by one at a time."""
+        """Each thread embeds a batch and searches for it, so one's Python runs beside another's kernels."""
+        pairs = _paired(queries, options)
+        threads = 1 if options.rerank else min(cores(), _SEARCH_THREADS)  # a reranker uses the cores by itself
+        size, embedding = min(-(-len(pairs) // threads) or 1, _SHARE), threading.Lock()
 
-        def search_all(share: list[tuple[str, Options]]) -> list[Hits]:
+        def search_all(start: int) -> list[Hits]:
+            with embedding:  # an embedder need not be safe for threads
+                share = self._with_vectors(pairs[start : start + size])
             return [self.search(query, k, offset, each) for query, each in share]
 
-        embedded = self.embedded(queries, options)
-        with ThreadPoolExecutor(1 if options.rerank else min(os.cpu_count() or 1, _SEARCH_THREADS)) as pool:
-            try:
-                shares = iter(lambda: list(islice(embedded, _SHARE)), [])
-                futures = [pool.submit(copy_context().run, search_all, share) for share in shares]
-                return [hits for future in futures for hits in future.result()]
-            finally:
-                pool.shutdown(cancel_futures=True)
+        return list(chain.from_iterable(in_threads(search_all, range(0, len(pairs), size), threads)))
 
     def embedded(self, queries: Sequence[str], options: Options) -> Iterator[tuple[str, Options]]:
         """Each query with options that hold its vector, embedded in batches. `options.vector` has a row for each."""
-        if isinstance(queries, str):
-            raise InvalidInput("search_many takes a list of queries, not one bare query; write [query]")
-        queries = list(queries)
-        for query in queries:
-            check_query(query)
-        if options.vector is not None:
-            vectors = list(options.vector)  # type: ignore[arg-type]
-            if len(vectors) != len(queries):
-                raise InvalidInput(f"there are {len(queries)} queries and {len(vectors)} vectors; give one for each")
-            yield from ((query, replace(options, vector=v)) for query, v in zip(queries, vectors, strict=True))
-            return
-        for start in range(0, len(queries), _QUERIES_AT_ONCE):
-            batch = queries[start : start + _QUERIES_AT_ONCE]
-            texts = [query for query in batch if self._needs_embedding(query, options)]
-            made = dict(zip(texts, self.model.embed_queries(texts), strict=True)) if texts else {}
-            yield from ((query, replace(options, vector=made.get(query))) for query in batch)
+        pairs = _paired(queries, options)
+        for start in range(0, len(pairs), _QUERIES_AT_ONCE):
+            yield from self._with_vectors(pairs[start : start + _QUERIES_AT_ONCE])
 
     @contextmanager
     def open(self, query: str, options: Options) -> Iterator[Search]:
@@ -92,8 +76,27 @@ class Searcher:
                 yield search
             operation.note(search.seconds)
 
+    def _with_vectors(self, pairs: list[tuple[str, Options]]) -> list[tuple[str, Options]]:
+        texts = [query for query, options in pairs if self._needs_embedding(query, options)]
+        made = dict(zip(texts, self.model.embed_queries(texts), strict=True)) if texts else {}
+        return [(query, replace(options, vector=made[query]) if query in made else options) for query, options in pairs]
+
     def _needs_embedding(self, query: str, options: Options) -> bool:
         return options.vector is None and options.mode != "sparse" and bool(self.model) and _has_words(query)
+
+
+def _paired(queries: Sequence[str], options: Options) -> list[tuple[str, Options]]:
+    if isinstance(queries, str):
+        raise InvalidInput("search_many takes a list of queries, not one bare query; write [query]")
+    queries = list(queries)
+    for query in queries:
+        check_query(query)
+    if options.vector is None:
+        return [(query, options) for query in queries]
+    vectors = list(options.vector)  # type: ignore[arg-type]
+    if len(vectors) != len(queries):
+        raise InvalidInput(f"there are {len(queries)} queries and {len(vectors)} vectors; give one for each")
+    return [(query, replace(options, vector=vector)) for query, vector in zip(queries, vectors, strict=True)]
 
 
 def _has_words(query: str) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from ...jit import brief_kernel, kernel, simd_kernel
+from ...prefetch import prefetch
 from ...vectors import HALF_SCALE, dot_rows, shifted_half
 from .selection import cutoff, keep_best, key_score, key_scores, sort_key
 
@@ -107,6 +108,8 @@ def _ceilings(
         for i in range(BLOCK):
             differing[i] = 0
         for word in range(words):
+            ahead = ((block + 1) * words + word) * BLOCK
+            prefetch(codes, ahead, ahead + BLOCK, True)
             ones, twos, fours = planes[word, 0], planes[word, 1], planes[word, 2]
             for i in range(BLOCK):
                 code = codes[block, word, i]
@@ -115,6 +118,7 @@ def _ceilings(
                     + (_popcount(code ^ twos) << np.uint64(1))
                     + (_popcount(code ^ fours) << np.uint64(2))
                 )
+        prefetch(factors, (block + 1) * 2 * BLOCK, (block + 2) * 2 * BLOCK, True)
         first = np.uint64(block * BLOCK)
         for i in range(BLOCK):
             product = agreeing - (step + step) * np.float32(np.int32(differing[i]))

@@ -17,6 +17,7 @@ from .segment_file import Arrays, SegmentFile
 from .selection import sort_keys
 
 _EXACT_NUMBERS = 4096 * 384  # up to here, scoring every row costs about what a scan and its rescoring do
+_EXACT_SHARE = 0.04  # of a segment's rows; their vectors are then fewer bytes than the codes of all
 _CACHED_FILTERS = 16
 _EVERY_ROW = np.empty(0, bool)
 _NO_COUNTS = np.empty(0, np.int32)
@@ -71,6 +72,7 @@ class Segment:
                     mask &= self.live
             size = int(np.count_nonzero(mask)) if len(mask) else len(self.arrays.numbers)
             many = size * max(self.arrays.vectors.shape[1], 128) > _EXACT_NUMBERS
+            many = many and size > _EXACT_SHARE * len(self.arrays.numbers)
             few = None if many else np.flatnonzero(mask) if len(mask) else np.arange(size)
             if len(self._selections) >= _CACHED_FILTERS:
                 self._selections.clear()

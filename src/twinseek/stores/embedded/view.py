@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,18 @@ from ...analysis.analyzer import Analyzer
 from ...analysis.occurrences import Occurrences, concatenate, find_occurrences
 from ...errors import CorruptIndex
 from ...filters import Filter
+from ...threads import cores, in_threads
 from ..protocol import SAMPLE, Keywords, Statistics
 from . import tables
 from .bm25 import look_up
 from .building import build
 from .merging import analyzed_parts
-from .segment import Segment
+from .segment import Segment, Selection
 from .segment_file import SegmentFile
 
 _NO_ROWS = np.empty(0, np.int64)
 _TAIL = ""
+_THREADED_ROWS = 250_000  # below this, starting a thread takes about as long as the scan that it would share
 
 
 class View:
@@ -72,17 +75,28 @@ class View:
     def top(
         self, keywords: Keywords | None, vector: np.ndarray | None, n: int, where: Filter | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        by_terms, by_vector, floor = [], [], 0.0
-        for segment, base in self._based:
-            selection = segment.select(where)
-            if selection.size and keywords:
-                rows, scores = segment.top_by_terms(keywords, selection, n, floor)
-                by_terms.append((rows + base, scores))
-                if len(rows) == n and len(self.segments) > 1:
-                    floor = float(scores.min())
-            if selection.size and vector is not None:
-                rows, scores = segment.top_by_vector(vector, selection, n)
-                by_vector.append((rows + base, scores))
+        chosen = [(segment, base, rows) for segment, base in self._based if (rows := segment.select(where)).size]
+        by_terms: list[tuple[np.ndarray, np.ndarray]] = []
+        by_vector: list[tuple[np.ndarray, np.ndarray]] = []
+
+        def search_terms() -> None:
+            floor = 0.0
+            for segment, base, selection in chosen if keywords else ():
+                rows, scores = segment.top_by_terms(keywords, selection, n, floor)  # type: ignore[arg-type]
+                by_terms.append((rows + base if base else rows, scores))
+                if len(chosen) > 1 and len(so_far := np.concatenate([scores for _, scores in by_terms])) >= n:
+                    floor = float(np.partition(so_far, -n)[-n])
+
+        def search_vectors(segment: Segment, base: int, selection: Selection, vector: np.ndarray) -> None:
+            rows, scores = segment.top_by_vector(vector, selection, n)
+            by_vector.append((rows + base if base else rows, scores))
+
+        jobs = [search_terms, *(partial(search_vectors, *each, vector) for each in chosen if vector is not None)]
+        if vector is not None and self._passages >= _THREADED_ROWS and sum(each[2].size for each in chosen) > n:
+            in_threads(call, jobs, cores())
+        else:
+            for job in jobs:
+                job()
         return self._best(by_terms, n), self._best(by_vector, n)
 
     def occurrences(self, rows: np.ndarray, terms: np.ndarray) -> Occurrences:

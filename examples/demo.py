@@ -14,4 +14,6 @@ with TemporaryDirectory() as folder, Index(folder) as index:
         print(f"\n{kind}: {query}")
         for mode in ("sparse", "dense", "hybrid"):
             hits = index.search(query, k=2, mode=mode)
-            print(f"  {mode:<8}" + ("\n          ".join(f"{hit.score:6.2f}  {hit.citation}" for hit in hits) or "no hits"))
+            print(
+                f"  {mode:<8}" + ("\n          ".join(f"{hit.score:6.2f}  {hit.citation}" for hit in hits) or "no hits")
+            )

@@ -14,6 +14,7 @@ from numba.extending import is_jitted
 from xxhash import xxh32_hexdigest
 
 F = TypeVar("F", bound=Callable[..., Any])
+_REORDER = {"reassoc", "contract", "nsz"}
 
 
 def kernel(function: F) -> F:
@@ -28,7 +29,12 @@ def brief_kernel(function: F) -> F:
 
 def simd_kernel(function: F) -> F:
     """A kernel that vectorises: nothing is checked, so no index in it may come unbounded from stored data."""
-    return _compiled(function, nogil=True, boundscheck=False, fastmath={"reassoc", "contract", "nsz"})
+    return _compiled(function, nogil=True, boundscheck=False, fastmath=_REORDER)
+
+
+def inner_kernel(function: F) -> F:
+    """A `simd_kernel` for another's inner loop. It allocates nothing, so it need not count references to its arrays."""
+    return _compiled(function, nogil=True, boundscheck=False, fastmath=_REORDER, _nrt=False)
 
 
 def _compiled(function: F, **options: Any) -> F:

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import simd_kernel
+from .jit import inner_kernel
 
 AHEAD = 8  # rows
 _LINE, _MOST_BYTES = 64, 1024  # past this, the processor sees the pattern by itself
@@ -31,7 +31,7 @@ def _fetcher(locality: int) -> Any:
 _fetch_to_keep, _fetch_in_passing = _fetcher(3), _fetcher(0)
 
 
-@simd_kernel
+@inner_kernel
 def prefetch(array: np.ndarray, start: int, stop: int, once: bool) -> None:
     """Of a contiguous array's items, counted flat. Any range is safe: a prefetch never faults.
 

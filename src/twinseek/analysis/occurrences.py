@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, simd_kernel
+from ..jit import inner_kernel, kernel
 from ..prefetch import AHEAD, prefetch
 from .analyzer import BESIDE, FLAG_BITS, PAUSE_AFTER
 
@@ -52,7 +52,7 @@ def hold_phrase(occurrences: Occurrences, tokens: tuple[int, ...]) -> np.ndarray
     return _hold_phrase(occurrences.found, occurrences.ends, slots, phrase & PAUSE_AFTER)
 
 
-@simd_kernel
+@inner_kernel
 def _scan(passage: np.ndarray, keys: np.ndarray, slots: np.ndarray, found: np.ndarray, count: int) -> tuple[int, int]:
     """Append one passage's occurrences to `found`, which has room for a row for each token."""
     wrap = np.uint64(len(keys) - 1)

@@ -55,10 +55,25 @@ def test_the_shortlist_holds_the_nearest(dimensions, shape):
         assert found / (10 * len(queries)) >= 0.99
 
 
+def test_segments_searched_on_several_threads_give_the_same_hits(new_index, monkeypatch):
+    monkeypatch.setattr("twinseek.stores.embedded.merging.SEGMENT_ROWS", 200)
+    documents = corpus(900)
+    for document in documents[::2]:  # ties across segments, between ids of which one starts another
+        document |= {"id": "\0" * (document["metadata"]["number"] % 3) + document["id"][1:] + "\0", "text": "badak"}
+        document["vector"] = np.ones(16)
+    index = new_index()
+    for start in range(0, 900, 150):
+        index.add(documents[start : start + 150])
+    expected = index.search("badak", 300, vector=np.ones(16))
+    assert [hit.id for hit in expected] == sorted(document["id"] for document in documents[::2])[:300]
+    monkeypatch.setattr("twinseek.stores.embedded.view._THREADED_ROWS", 0)
+    assert index.search("badak", 300, vector=np.ones(16)) == expected
+
+
 def test_pruned_bm25_is_exact_and_agrees_with_bm25s(new_index):
-    documents = corpus(13_000, dimensions=0)
-    index = new_index(documents[:12_000])
-    index.add(documents[12_000:])
+    documents = corpus(21_000, dimensions=0)
+    index = new_index(documents[:20_000])
+    index.add(documents[20_000:])
     index.delete([document["id"] for document in documents[::11]])
     del documents[::11]
     referee = bm25s.BM25(k1=1.2, b=0.75, method="lucene")

@@ -1,23 +1,34 @@
-"""Exact BM25 top-n over a segment's postings: MaxScore (Turtle and Flood, 1995), a window of rows at a time."""
+"""Exact BM25 top-n over a segment's postings, a window of rows at a time.
+
+As in MaxScore (Turtle and Flood, 1995), a window is left once its remaining terms cannot lift any row into the top.
+"""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...jit import brief_kernel, kernel, simd_kernel
+from ...jit import brief_kernel, inner_kernel, kernel
 from ..protocol import K1, B
 from .selection import keep_best, key_score, key_scores, sort_key
 
-_WINDOW = 4096  # rows whose running scores stay in the first-level cache
+_WINDOW = 8192  # rows whose running scores stay in the first-level cache
 _SLACK = 1.0001  # a bound must stay above every rounded score
-_SEARCH_COST = 8  # postings that can be read in the time of one binary search
+_LINE = 16  # postings or scores in a cache line
+_STRIDE = 4 * _LINE
+_UNITS = 2.0**30  # in the highest score that a query can give
 
 
 @brief_kernel
 def look_up(dictionary: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """The number of each term in a sorted dictionary, or -1."""
-    numbers = np.empty(len(terms), np.int64)
+    """The number of each term in a sorted dictionary, or -1. The searches go in step, so their cache misses overlap."""
+    numbers, size = np.zeros(len(terms), np.int64), len(dictionary)
+    while size > 1:
+        half = size >> 1
+        for i, term in enumerate(terms):
+            numbers[i] += half * (dictionary[numbers[i] + half - 1] < term)
+        size -= half
     for i, term in enumerate(terms):
-        at = _first_at_least(dictionary, 0, len(dictionary), term)
-        numbers[i] = at if at < len(dictionary) and dictionary[at] == term else -1
+        if dictionary[numbers[i]] != term:
+            numbers[i] = -1
     return numbers
 
 
@@ -38,7 +49,7 @@ def top_by_terms(
     peaks: np.ndarray,
     posting_rows: np.ndarray,
     posting_counts: np.ndarray,
-    lengths: np.ndarray,
+    posting_lengths: np.ndarray,
     ranks: np.ndarray,
     allowed: np.ndarray,
     terms: np.ndarray,
@@ -48,8 +59,12 @@ def top_by_terms(
     n: int,
     floor: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and scores of the best `n` that reach `floor`. An empty `allowed` allows every row."""
+    """The rows and scores of the best `n`, as far as they reach `floor`. An empty `allowed` allows every row.
+
+    Shares are whole numbers of a unit that the query fixes, so a total does not depend on the order of its terms.
+    """
     base, slope = np.float32(K1 * (1 - B)), np.float32(K1 * B / mean_length)
+    scale = _UNITS / (weights.sum() + bonuses.sum() + 1e-30)
 
     # The terms that occur, from the one that can add least to the one that can add most.
     numbers = look_up(dictionary, terms)
@@ -57,8 +72,8 @@ def top_by_terms(
     present = 0
     for t, number in enumerate(numbers):
         if number >= 0:
-            bound = (bonuses[t] + weights[t] / (1 + base / peaks[number, 0] + slope * peaks[number, 1])) * _SLACK
-            at = present
+            bound = (bonuses[t] + weights[t] / (1 + base / peaks[number, 0] + slope * peaks[number, 1])) * scale
+            bound, at = bound * _SLACK + 1, present
             while at > 0 and bounds[at - 1] > bound:
                 order[at], bounds[at] = order[at - 1], bounds[at - 1]
                 at -= 1
@@ -70,36 +85,20 @@ def top_by_terms(
         cursors[i], ends[i] = starts[numbers[order[i]]], starts[numbers[order[i]] + 1]
 
     keys, rows = np.empty(2 * n + _WINDOW, np.int64), np.empty(2 * n + _WINDOW, np.int64)
-    # Shares are float32 and totals float64, so a total is exact and does not depend on the order of its terms.
-    totals, touched = np.zeros(_WINDOW), np.empty(_WINDOW + 1, np.int64)
-    kept = optional = 0
-    for first in range(0, len(lengths), _WINDOW):
-        while optional < present and reach[optional] < floor:  # rows with only these terms cannot reach the floor
-            optional += 1
-        if optional == present:
-            break
-        count = 0
+    totals, shares = np.zeros(_WINDOW, np.int32), np.empty(_WINDOW, np.int32)
+    postings, kept = (posting_rows, posting_counts, posting_lengths), 0
+    for first in range(0, len(ranks), _WINDOW):
+        least, best = max(floor / _SLACK, 1.0), 0.0  # `best` is at least the highest total so far
         for i in range(present - 1, -1, -1):
-            weight, bonus = np.float32(weights[order[i]]), np.float32(bonuses[order[i]])
-            if i < optional:
-                count = _prune(totals, touched, count, floor - reach[i])
-                if count == 0:
-                    break
-                cursors[i] = _first_at_least(posting_rows, cursors[i], ends[i], first)
-            start = cursors[i]
-            stop = cursors[i] = _first_at_least(posting_rows, start, min(ends[i], start + _WINDOW), first + _WINDOW)
-            window = (posting_rows[start:stop], posting_counts[start:stop], lengths[first : first + _WINDOW], first)
-            if i >= optional:
-                count = _score_all(window, (weight, bonus, base, slope), totals, touched, count)
-                if i == optional and len(allowed):
-                    count = _drop_barred(totals, touched, count, allowed[first : first + _WINDOW])
-            else:
-                _score_touched(window, (weight, bonus, base, slope), totals, touched[:count])
-        for cell in touched[:count]:
-            score, totals[cell] = np.float32(totals[cell]), 0.0
-            if score >= floor:
-                keys[kept], rows[kept] = sort_key(score, ranks[first + cell]), first + cell
-                kept += 1
+            if best + reach[i] < least:
+                break
+            term = np.float32(weights[order[i]] * scale), np.float32(bonuses[order[i]] * scale), base, slope
+            cursors[i], highest = _add_term(postings, cursors[i], ends[i], first, term, shares, totals)
+            best = max(best, highest)
+        if best >= least:
+            kept = _collect(totals, np.int32(least), first, allowed, ranks, keys, rows, kept)
+        if best > 0:
+            totals.fill(0)
         if kept >= 2 * n:
             kept = keep_best(keys, rows, kept, n)
             floor = max(floor, key_score(keys[:kept].min()))
@@ -107,68 +106,72 @@ def top_by_terms(
     return rows[:kept], key_scores(keys[:kept])
 
 
-@simd_kernel
-def _first_at_least(values: np.ndarray, start: int, stop: int, value: int) -> int:
-    start, stop = max(start, 0), min(stop, len(values))
-    size = stop - start
-    while size > 1:
-        half = size >> 1
-        start += half if values[np.uint64(start + half - 1)] < value else 0
-        size -= half
-    return start + (size == 1 and values[np.uint64(start)] < value)
+@inner_kernel
+def _advance(rows: np.ndarray, at: int, end: int, row: int) -> int:
+    """The first posting from `at` that is not before the row. It reads forwards, as the processor expects."""
+    while at + _LINE <= end and rows[np.uint64(at + _LINE - 1)] < row:
+        at += _LINE
+    before = 0
+    for p in range(np.uint64(at), np.uint64(min(at + _LINE, end))):
+        before += rows[p] < row
+    return at + before
 
 
-@simd_kernel
-def _share(term: tuple[float, float, float, float], count: int, length: int) -> float:
+@inner_kernel
+def _add_term(
+    postings: tuple, at: int, end: int, first: int, term: tuple, shares: np.ndarray, totals: np.ndarray
+) -> tuple[int, int]:
+    """Add a term's shares to the window from `first`. Gives its next posting, and the highest total that it touched."""
+    rows, counts, lengths = postings
     weight, bonus, base, slope = term
-    return bonus + weight * np.float32(count) / (np.float32(count) + base + slope * np.float32(length))
+    end = max(min(end, len(rows)), 0)
+    at = _advance(rows, min(max(at, 0), end), end, first)
+    stop = _advance(rows, at, min(end, at + _WINDOW), first + _WINDOW)
+    start, size = np.uint64(at), np.uint64(stop - at)
+    for p in range(np.uint64(min(-((at - stop) // _STRIDE) * _STRIDE, len(rows) - at))):  # whole vectors are quicker
+        count = np.float32(counts[start + p])
+        share = bonus + weight * count / (count + base + slope * np.float32(lengths[start + p]))
+        shares[p] = np.int32(max(share, np.float32(1)))
+    highest = np.int32(0)
+    for p in range(size):
+        cell = rows[start + p] & np.uint32(_WINDOW - 1)
+        totals[cell] = total = np.int32(totals[cell] + shares[p])
+        highest = max(highest, total)
+    return stop, highest
 
 
-@simd_kernel
-def _score_all(
-    window: tuple, term: tuple[float, float, float, float], totals: np.ndarray, touched: np.ndarray, count: int
+@inner_kernel
+def _any_reaches(totals: np.ndarray, least: int) -> bool:
+    reached = False
+    for cell in range(len(totals)):
+        reached |= totals[cell] >= least
+    return reached
+
+
+@inner_kernel
+def _collect(
+    totals: np.ndarray,
+    least: int,
+    first: int,
+    allowed: np.ndarray,
+    ranks: np.ndarray,
+    keys: np.ndarray,
+    rows: np.ndarray,
+    kept: int,
 ) -> int:
-    rows, counts, lengths, first = window
-    last = np.uint64(len(lengths) - 1)
-    for p in range(min(len(rows), len(counts))):
-        cell = min(np.uint64(rows[p] - first), last)
-        touched[np.uint64(count)] = cell
-        count = min(count + (totals[cell] == 0), _WINDOW)
-        totals[cell] += _share(term, counts[p], lengths[cell])
-    return count
-
-
-@simd_kernel
-def _score_touched(
-    window: tuple, term: tuple[float, float, float, float], totals: np.ndarray, touched: np.ndarray
-) -> None:
-    rows, counts, lengths, first = window
-    size, last = min(len(rows), len(counts)), np.uint64(len(lengths) - 1)
-    if size <= _SEARCH_COST * len(touched):
-        for p in range(size):
-            cell = min(np.uint64(rows[p] - first), last)
-            totals[cell] += _share(term, counts[p], lengths[cell]) * np.float32(totals[cell] > 0)
-    else:
-        for cell in touched:
-            p = _first_at_least(rows, 0, size, first + cell)
-            if p < size and rows[p] == first + cell:
-                totals[cell] += _share(term, counts[p], lengths[cell])
-
-
-@simd_kernel
-def _prune(totals: np.ndarray, touched: np.ndarray, count: int, least: float) -> int:
-    kept = np.uint64(0)
-    for i in range(count):
-        cell = np.uint64(touched[i])
-        stays = totals[cell] >= least
-        touched[kept] = cell
-        totals[cell] *= stays
-        kept += np.uint64(stays)
-    return np.int64(kept)
-
-
-@simd_kernel
-def _drop_barred(totals: np.ndarray, touched: np.ndarray, count: int, allowed: np.ndarray) -> int:
-    for i in range(count):
-        totals[touched[i]] *= allowed[touched[i]]
-    return _prune(totals, touched, count, 1e-30)
+    """Append the allowed rows of the window whose totals reach `least`."""
+    for cell in range(np.uint64(max(min(_WINDOW, len(allowed) - first), 0))):
+        totals[cell] *= allowed[np.uint64(first) + cell]
+    for start in range(0, _WINDOW, _STRIDE):
+        if not _any_reaches(totals[start : start + _STRIDE], least):
+            continue
+        reached = np.uint64(0)  # a bit for each cell
+        for cell in range(_STRIDE):
+            reached |= np.uint64(totals[np.uint64(start + cell)] >= least) << np.uint64(cell)
+        while reached:
+            cell = start + np.int64(trailing_zeros(reached))
+            reached &= reached - np.uint64(1)
+            row = min(first + cell, len(ranks) - 1)
+            keys[kept], rows[kept] = sort_key(np.float32(totals[cell]), ranks[row]), row
+            kept += 1
+    return kept

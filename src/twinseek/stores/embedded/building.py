@@ -129,7 +129,7 @@ def _postings(parts: Sequence[Part]) -> dict[str, np.ndarray]:
     holders = np.zeros(len(dictionary), np.int32)
     count_holders(tokens, offsets, np.arange(len(offsets) - 1), holders)
     starts = _offsets(holders)
-    rows, counts, lengths, peaks = invert(tokens, offsets, starts)
+    rows, counts, posting_lengths, lengths, peaks = invert(tokens, offsets, starts)
     return {
         "lengths": lengths,
         "tokens": tokens,
@@ -139,6 +139,7 @@ def _postings(parts: Sequence[Part]) -> dict[str, np.ndarray]:
         "peaks": peaks,
         "posting_rows": rows,
         "posting_counts": counts,
+        "posting_lengths": posting_lengths,
     }
 
 

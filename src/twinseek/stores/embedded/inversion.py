@@ -6,6 +6,7 @@ from ...analysis.analyzer import BESIDE, FLAG_BITS
 from ...jit import kernel, simd_kernel
 
 MOST_COUNT = 255  # a posting's count is one byte; BM25 has long since levelled off
+_MOST_LENGTH = 65_535  # and its length two
 _FLAGS = (1 << FLAG_BITS) - 1
 
 
@@ -51,8 +52,8 @@ def count_holders(tokens: np.ndarray, offsets: np.ndarray, rows: np.ndarray, hol
 @kernel
 def invert(
     tokens: np.ndarray, offsets: np.ndarray, starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each term's rows and counts, laid out from `starts`; each row's length; and each term's peaks.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each term's rows, counts and lengths, laid out from `starts`; each row's length; and each term's peaks.
 
     The peaks, a term's highest count and its least length per count, bound its score under any corpus statistics.
     """
@@ -73,11 +74,11 @@ def invert(
             elif counts[state[term, 0]] < MOST_COUNT:
                 counts[state[term, 0]] += 1
         lengths[row] = length
-    peaks = np.empty((len(state), 2), np.float32)
+    peaks, copies = np.empty((len(state), 2), np.float32), np.empty(len(rows), np.uint16)
     for term in range(len(state)):
         most, least = np.float32(1), np.float32(np.inf)
         for at in range(starts[term], starts[term + 1]):
-            count = np.float32(counts[at])
-            most, least = max(most, count), min(least, np.float32(lengths[rows[at]]) / count)
+            count, copies[at] = np.float32(counts[at]), min(lengths[rows[at]], _MOST_LENGTH)
+            most, least = max(most, count), min(least, np.float32(copies[at]) / count)
         peaks[term, 0], peaks[term, 1] = most, least
-    return rows, counts, lengths, peaks
+    return rows, counts, copies, lengths, peaks

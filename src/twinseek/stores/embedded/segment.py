@@ -90,8 +90,8 @@ class Segment:
         self, keywords: Keywords, selection: Selection, n: int, floor: float
     ) -> tuple[np.ndarray, np.ndarray]:
         a = self.arrays
-        postings = a.dictionary, a.starts, a.peaks, a.posting_rows, a.posting_counts
-        return top_by_terms(*postings, a.lengths, a.ranks, selection.mask, *keywords, n, floor)
+        postings = a.dictionary, a.starts, a.peaks, a.posting_rows, a.posting_counts, a.posting_lengths
+        return top_by_terms(*postings, a.ranks, selection.mask, *keywords, n, floor)
 
     def top_by_vector(self, vector: np.ndarray, selection: Selection, n: int) -> tuple[np.ndarray, np.ndarray]:
         a = self.arrays

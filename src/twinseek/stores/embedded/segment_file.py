@@ -13,7 +13,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 from ...analysis.analyzer import ANALYZER_VERSION
 from ...errors import CorruptIndex
 
-SEGMENT_VERSION = 1
+SEGMENT_VERSION = 2
 
 _MAGIC = b"twinseek"
 _PREAMBLE = struct.Struct("<8sHHIQQ")  # magic, both versions, the header's size and checksum, the body's checksum
@@ -36,6 +36,7 @@ class Arrays(NamedTuple):
     peaks: np.ndarray
     posting_rows: np.ndarray
     posting_counts: np.ndarray
+    posting_lengths: np.ndarray  # each posting's copy of its row's length, so that scoring reads forwards
     fields: np.ndarray  # sorted field terms, end to end
     field_offsets: np.ndarray
     field_starts: np.ndarray  # of each field term's rows

@@ -1,4 +1,4 @@
-"""Every example in the docs runs: a page's `python` blocks in one namespace, and the `$` lines of its `console` blocks."""
+"""The docs' examples run: a page's `python` blocks in one namespace, and the `$` lines of its `console` blocks."""
 
 import os
 import re

@@ -28,7 +28,7 @@ for arguments in json.loads(sys.argv[1]):
 with Index("kb") as index:
     assert index.ask("how are card numbers protected?", lambda *_: "By tokens [1].", rerank=True).text
 assert seen == [] and psutil.Process().net_connections() == [], seen
-assert not [name for name, module in sys.modules.items() if module and name.startswith(("openvino_telemetry.", "posthog"))]
+assert not [name for name in sys.modules if name.startswith(("openvino_telemetry.", "posthog"))]
 """
 _QUERY, _LABELS = "card numbers", ["--queries", "examples/labels.csv"]
 COMMANDS = [

@@ -1,5 +1,6 @@
 """Adding single documents to a large index, and what 1,000 such adds do to its searches."""
 
+from itertools import cycle
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -18,9 +19,11 @@ def run(workload):
     with TemporaryDirectory() as folder:
         before.index.backup(folder)
         after, times = Twinseek(folder), []
-        for number, document in enumerate(Twinseek.documents([(workload.size, texts[:_ADDS], vectors[:_ADDS])])):
+        for document, query in zip(
+            Twinseek.documents([(workload.size, texts[:_ADDS], vectors[:_ADDS])]), cycle(queries)
+        ):
 
-            def add_then_search(document=document, query=queries[number % len(queries)]):
+            def add_then_search(document=document, query=query):
                 after.index.add([document])
                 after.hybrid(*query)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
+from numba.core.dispatcher import Dispatcher
 from xxhash import xxh32_hexdigest
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -40,7 +40,8 @@ def inner_kernel(function: F) -> F:
 def _compiled(function: F, **options: Any) -> F:
     # Numba's cache notices a change in the kernel's own file alone. Its name carries all else that is compiled in.
     function.__qualname__ += f"_{_stamp(function.__module__)}"
-    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder can be written
         dispatcher.enable_caching()
     return cast(F, dispatcher)
@@ -51,8 +52,8 @@ def _stamp(name: str) -> str:
     """Of a module's source, and of the kernels and numbers that it has imported by its first kernel."""
     module = sys.modules[name]
     imported = [
-        _stamp(value.__module__) if is_jitted(value) else repr(value)
+        _stamp(value.__module__) if isinstance(value, Dispatcher) else repr(value)
         for value in vars(module).values()
-        if (is_jitted(value) and value.__module__ != name) or isinstance(value, int | float | np.number)
+        if (isinstance(value, Dispatcher) and value.__module__ != name) or isinstance(value, int | float | np.number)
     ]
     return xxh32_hexdigest(Path(inspect.getfile(module)).read_bytes() + repr(imported).encode())

@@ -75,7 +75,8 @@ def test_any_text_is_analysed(text, language):
     check_text(text, language)
 
 
-_KEYS = st.sampled_from(["a", "a.b", "", "$eq", "$ne", "$gt", "$lte", "$in", "$nin", "$exists", "$prefix", "$and", "$or", "$not"])  # fmt: skip
+_OPERATORS = "$eq $ne $gt $lte $in $nin $exists $prefix $and $or $not"
+_KEYS = st.sampled_from(["a", "a.b", "", *_OPERATORS.split()])
 _SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.dates().map(str) | st.datetimes()
 
 

@@ -1,4 +1,4 @@
-"""The cases in cases.jsonl. A step adds, deletes, or searches and states the first id, the ids in order, or their set."""
+"""The cases of tests/cases.jsonl, on each store, with fresh writes and with compacted ones."""
 
 import json
 import math

@@ -15,6 +15,11 @@ _WORTH_IT = 200_000  # characters; for fewer, the analyzer's own cache is as qui
 class Lexicon:
     """The tokens of the words seen so far, by a 64-bit hash of each word. For one thread."""
 
+    _table: np.ndarray  # a word's hash, and its place in the pool << 32 | its count of tokens
+    _pool: np.ndarray
+    _filled: int
+    _words: int
+
     def __init__(self, analyzer: Analyzer) -> None:
         self._analyzer = analyzer
         self._clear()
@@ -37,7 +42,7 @@ class Lexicon:
         return _gather(self._table, self._pool, cells, word_ends, extras, extra_counts)
 
     def _clear(self) -> None:
-        self._table = np.zeros((1024, 2), np.int64)  # a word's hash, and its place in the pool << 32 | its count
+        self._table = np.zeros((1024, 2), np.int64)
         self._pool, self._filled, self._words = np.empty(0, np.int64), 0, 0
 
     def _learn(self, cells: np.ndarray, tokens: np.ndarray, counts: np.ndarray) -> None:

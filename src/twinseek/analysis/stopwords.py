@@ -21,8 +21,8 @@ STOP_WORDS = {
         was wer wen wem wessen wie wo wann warum wieso weshalb welche welcher welches welchen welchem wofür womit
         """,
     "fr": """
-        le la les l un une des du de d et ou à au aux en dans pour par sur avec est sont a ont je j mon ma mes il elle ce
-        que qu qui quoi quel quelle quels quelles comment pourquoi quand combien
+        le la les l un une des du de d et ou à au aux en dans pour par sur avec est sont a ont je j mon ma mes
+        il elle ce que qu qui quoi quel quelle quels quelles comment pourquoi quand combien
         """,
     "es": """
         el la los las un una de del y o a al en por para con es son fue se mi lo

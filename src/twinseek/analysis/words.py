@@ -31,7 +31,8 @@ Piece = tuple[str, Role]
 LONGEST_IDENTIFIER = 256  # longer runs are data, not names: their words are enough
 _GRAM_SIZE, _LONGEST_CODE = 4, 32
 
-_UNSPACED = r"[[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}]&&[\p{L}\p{Mn}\p{Mc}\p{Nl}]&&[^\u0300-\u036f]]"
+_UNSPACED_SCRIPTS = r"\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}"
+_UNSPACED = rf"[[{_UNSPACED_SCRIPTS}]&&[\p{{L}}\p{{Mn}}\p{{Mc}}\p{{Nl}}]&&[^\u0300-\u036f]]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _WORD = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
 UNIT = regex.compile(

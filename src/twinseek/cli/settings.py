@@ -1,4 +1,4 @@
-"""Settings: options whose value may also come from a `TWINSEEK_*` variable or a TOML file. A flag wins, then a variable."""
+"""Settings: options that may also come from a `TWINSEEK_*` variable or a TOML file. A flag wins, then a variable."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -46,7 +46,9 @@ def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield silent
         return
-    start, tasks, firsts = time.monotonic(), {}, {}
+    start = time.monotonic()
+    tasks: dict[str, Any] = {}
+    firsts: dict[str, tuple[float, int]] = {}
     bars: list[Any] = []
 
     def report(unit: str, done: int, total: int | None) -> None:

@@ -16,7 +16,7 @@ from ..models.binding import BoundModel
 from ..passages import Passage
 from ..progress import Progress, silent
 from ..stores.protocol import COPYING, Change, Settings, Store
-from ..stores.records import Batch, DocumentRecord, encode_passage
+from ..stores.records import Batch, DocumentRecord, PassageRecord, encode_passage
 from ..stores.spool import Spool
 from .chunking import chunk
 from .staging import StagedVectors
@@ -140,7 +140,9 @@ class _Preparation:
         embeds = bool(self._model) and any(document.vector is None for document in documents)
         chunked = chunk(documents, self._size, self._model.embedder if embeds else None)
 
-        records, passages, own, texts = [], [], {}, {}
+        records, own = [], {}
+        passages: list[PassageRecord] = []
+        texts: dict[bytes, str] = {}
         for (document, source, stamp), parts in zip(latest.values(), chunked, strict=True):
             record = DocumentRecord(
                 document.id, document.title, document.text, document.stored, len(parts), source, stamp

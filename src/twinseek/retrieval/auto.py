@@ -7,10 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from ..errors import InvalidInput
-from .candidates import DENSE, SPARSE, Candidates
+from .candidates import DENSE, SPARSE, Candidates, Channel
 from .features import WEIGHTS, compute
 from .fusion import Parts, Stacked, channel_shares, check_names, check_number
-from .protocol import Spread
 
 ALPHA = 0.78  # anything from .70 to .85 does as well
 
@@ -57,7 +56,7 @@ def features(candidates: Candidates) -> Parts:
 
 
 def _features(candidates: Candidates) -> tuple[Collection[str], np.ndarray]:
-    channels = {name: (c.scores, *_spread(name, c.spread)) for name, c in candidates.channels.items()}
+    channels = {name: _with_spread(name, channel) for name, channel in candidates.channels.items()}
     if candidates.evidence is None or candidates.places is None or len(channels) == 1:
         return channels, np.array(
             [(raw.astype(float) - mean) / deviation for raw, mean, deviation in channels.values()]
@@ -65,7 +64,7 @@ def _features(candidates: Candidates) -> tuple[Collection[str], np.ndarray]:
     return WEIGHTS, compute(*channels[SPARSE], *channels[DENSE], candidates.places, *candidates.evidence)
 
 
-def _spread(name: str, spread: Spread | None) -> tuple[float, float]:
-    if spread is None:
+def _with_spread(name: str, channel: Channel) -> tuple[np.ndarray, float, float]:
+    if channel.spread is None:
         raise InvalidInput(f"auto fusion needs score() and spread(), which {name!r} lacks; use rrf or weighted")
-    return spread[0], max(spread[1], 1e-6)
+    return channel.scores, channel.spread[0], max(channel.spread[1], 1e-6)

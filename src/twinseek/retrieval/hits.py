@@ -30,7 +30,7 @@ class Hit:
     stages: dict[str, Stage]  # "sparse", "dense", "fusion" and "rerank", as far as they ran
 
     def to_dict(self) -> dict[str, Any]:
-        """The form that the command line and the servers give. `citation` is printed; `citation_parts` has its fields."""
+        """As the command line and the servers give it. `citation` is printed; `citation_parts` has its fields."""
         return {name: getattr(self, name) for name in self.__slots__} | {
             "citation": str(self.citation),
             "citation_parts": {name: part for name in Citation.__slots__ if (part := getattr(self.citation, name))},

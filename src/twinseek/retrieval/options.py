@@ -51,7 +51,7 @@ def check_count(name: str, count: Any, least: int) -> None:
     if count < least:
         raise InvalidInput(f"{name} must be at least {least}, not {count}")
     if count > limits.RESULTS:
-        limits.enforce(count, limits.RESULTS, f"as {name}", "ask for fewer, or narrow the search with a filter")
+        limits.enforce(int(count), limits.RESULTS, f"as {name}", "ask for fewer, or narrow the search with a filter")
 
 
 def check_query(query: object) -> None:

@@ -31,7 +31,7 @@ class Statistics(NamedTuple):
 
 
 class Keywords(NamedTuple):
-    """A passage scores `bonus + weight * tf / (tf + K1 * (1 - B + B * length / mean_length))` for each term it holds."""
+    """Each term that a passage holds adds `bonus + weight * tf / (tf + K1 * (1 - B + B * length / mean_length))`."""
 
     terms: np.ndarray  # int64, distinct, at most 1,000
     weights: np.ndarray  # float64, not negative

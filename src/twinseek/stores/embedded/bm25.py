@@ -94,14 +94,14 @@ def top_by_terms(
                 break
             term = np.float32(weights[order[i]] * scale), np.float32(bonuses[order[i]] * scale), base, slope
             cursors[i], highest = _add_term(postings, cursors[i], ends[i], first, term, shares, totals)
-            best = max(best, highest)
+            best = max(best, float(highest))
         if best >= least:
             kept = _collect(totals, np.int32(least), first, allowed, ranks, keys, rows, kept)
         if best > 0:
             totals.fill(0)
         if kept >= 2 * n:
             kept = keep_best(keys, rows, kept, n)
-            floor = max(floor, key_score(keys[:kept].min()))
+            floor = max(floor, float(key_score(keys[:kept].min())))
     kept = keep_best(keys, rows, kept, n)
     return rows[:kept], key_scores(keys[:kept])
 
@@ -120,7 +120,7 @@ def _advance(rows: np.ndarray, at: int, end: int, row: int) -> int:
 @inner_kernel
 def _add_term(
     postings: tuple, at: int, end: int, first: int, term: tuple, shares: np.ndarray, totals: np.ndarray
-) -> tuple[int, int]:
+) -> tuple[int, np.int32]:
     """Add a term's shares to the window from `first`. Gives its next posting, and the highest total that it touched."""
     rows, counts, lengths = postings
     weight, bonus, base, slope = term
@@ -141,7 +141,7 @@ def _add_term(
 
 
 @inner_kernel
-def _any_reaches(totals: np.ndarray, least: int) -> bool:
+def _any_reaches(totals: np.ndarray, least: np.int32) -> bool:
     reached = False
     for cell in range(len(totals)):
         reached |= totals[cell] >= least
@@ -151,7 +151,7 @@ def _any_reaches(totals: np.ndarray, least: int) -> bool:
 @inner_kernel
 def _collect(
     totals: np.ndarray,
-    least: int,
+    least: np.int32,
     first: int,
     allowed: np.ndarray,
     ranks: np.ndarray,
@@ -169,7 +169,7 @@ def _collect(
         for cell in range(_STRIDE):
             reached |= np.uint64(totals[np.uint64(start + cell)] >= least) << np.uint64(cell)
         while reached:
-            cell = start + np.int64(trailing_zeros(reached))
+            cell = start + np.int64(trailing_zeros(reached))  # type: ignore[assignment, call-arg]
             reached &= reached - np.uint64(1)
             row = min(first + cell, len(ranks) - 1)
             keys[kept], rows[kept] = sort_key(np.float32(totals[cell]), ranks[row]), row

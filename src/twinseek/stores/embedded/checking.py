@@ -19,7 +19,7 @@ _RULES = {
         (SELECT count(*) FROM passages WHERE number BETWEEN d.number AND d.number + d.passages - 1)""",
     "passages belong to no document": """SELECT count(*) FROM passages p
         WHERE NOT EXISTS (SELECT 1 FROM documents WHERE number = p.number - p.position AND passages > p.position)""",
-    "passages have a vector of the wrong size": "SELECT count(*) FROM passages WHERE ifnull(length(vector), 0) != :size",
+    "vectors have the wrong size": "SELECT count(*) FROM passages WHERE ifnull(length(vector), 0) != :size",
     "documents are miscounted": "SELECT abs(documents - (SELECT count(*) FROM documents)) FROM state",
     "set of settings is damaged": "SELECT checksum != checksum(settings) FROM state",
 }

@@ -23,9 +23,11 @@ _STEP = 0.293  # half the best step of a uniform three-bit quantiser for a norma
 _BARRED = np.float32(-1e30)
 
 
-@intrinsic
-def _popcount(_: Any, word: Any) -> Any:
+def _count_ones(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_popcount: Any = intrinsic(_count_ones)
 
 
 @simd_kernel

@@ -6,7 +6,7 @@ from ...jit import brief_kernel, kernel, simd_kernel
 
 
 @simd_kernel
-def sort_key(score: np.float32, rank: int) -> int:
+def sort_key(score: np.float32, rank: int) -> np.int64:
     """An integer that is larger for a higher score, and then for a lower rank."""
     bits = np.int64(np.float32(score).view(np.int32))
     return ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) + (0xFFFFFFFF - np.int64(rank))

@@ -22,7 +22,8 @@ _SCHEMA = """
 CREATE TABLE state (generation INTEGER NOT NULL, next_number INTEGER NOT NULL, documents INTEGER NOT NULL,
     erased INTEGER NOT NULL, settings BLOB NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, passages INTEGER NOT NULL,
-    source TEXT, stamp TEXT, title TEXT NOT NULL, metadata BLOB NOT NULL, text TEXT NOT NULL, checksum INTEGER NOT NULL);
+    source TEXT, stamp TEXT, title TEXT NOT NULL, metadata BLOB NOT NULL, text TEXT NOT NULL,
+    checksum INTEGER NOT NULL);
 CREATE INDEX documents_by_source ON documents (source) WHERE source IS NOT NULL;
 CREATE INDEX empty_documents ON documents (number) WHERE passages = 0;
 CREATE TABLE passages (number INTEGER PRIMARY KEY, position INTEGER NOT NULL, text TEXT, layout BLOB, digest BLOB,

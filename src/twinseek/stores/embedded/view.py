@@ -1,10 +1,9 @@
 """The segments of one generation, and the search over all of them. Threads share a view; nothing in it changes."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import pairwise
-from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -91,9 +90,10 @@ class View:
             rows, scores = segment.top_by_vector(vector, selection, n)
             by_vector.append((rows + base if base else rows, scores))
 
-        jobs = [search_terms, *(partial(search_vectors, *each, vector) for each in chosen if vector is not None)]
+        jobs: list[Callable[[], None]] = [search_terms]
+        jobs += [partial(search_vectors, *each, vector) for each in chosen if vector is not None]
         if vector is not None and self._passages >= _THREADED_ROWS and sum(each[2].size for each in chosen) > n:
-            in_threads(call, jobs, cores())
+            in_threads(lambda job: job(), jobs, cores())
         else:
             for job in jobs:
                 job()

@@ -1,4 +1,4 @@
-"""The cases of tests/cases.jsonl, on each store, with fresh writes and with compacted ones."""
+"""The cases in cases.jsonl. A step adds, deletes, or searches and states the first id, all in order, or their set."""
 
 import json
 import math

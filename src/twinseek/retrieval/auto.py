@@ -61,7 +61,8 @@ def _features(candidates: Candidates) -> tuple[Collection[str], np.ndarray]:
         return channels, np.array(
             [(raw.astype(float) - mean) / deviation for raw, mean, deviation in channels.values()]
         )
-    return WEIGHTS, compute(*channels[SPARSE], *channels[DENSE], candidates.places, *candidates.evidence)
+    arguments = (*channels[SPARSE], *channels[DENSE], candidates.places, *candidates.evidence)
+    return WEIGHTS, compute(*arguments)
 
 
 def _with_spread(name: str, channel: Channel) -> tuple[np.ndarray, float, float]:

@@ -15,6 +15,8 @@ SYSTEMS = {
     "rrf": {"fusion": "rrf"},
     "distribution": {"fusion": Weighted(scaling="distribution")},
     "default": {},
+    "reranked": {"rerank": True},
+    "reranker alone": {"rerank": True, "rerank_weight": 1},
 }
 KINDS = {"identifier": "walmart-amazon-sku", "paraphrase": "stackfaq"}
 LANGUAGES = ("en", "de", "zh", "hi", "ar", "ru")
@@ -26,10 +28,12 @@ def measure(labelled, index, options, *measures):
     return [fmean(labelled.scores(rankings, name)) for name in measures or ["ndcg_cut.10"]]
 
 
-def compare(data, model, names, systems):
+def compare(data, model, names, systems, most):
     ndcg, recall = {system: {} for system in systems}, {system: {} for system in systems}
     for name in names:
         labelled = LabelledSet(data, name)
+        if most:
+            labelled.queries = dict(list(labelled.queries.items())[:: -(-len(labelled.queries) // most)])
         with labelled.index(model) as index:
             for system in systems:
                 measured = measure(labelled, index, SYSTEMS[system], "ndcg_cut.10", "recall.10")
@@ -56,10 +60,11 @@ if __name__ == "__main__":
     parser.add_argument("data")
     parser.add_argument("--models", nargs="*", default=[GRANITE, MINILM])
     parser.add_argument("--sets", nargs="+", default=ENGLISH)
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS)[:-2])
+    parser.add_argument("--queries", type=int, help="take about this many of each set, evenly")
     parser.add_argument("--xquad", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
     for model in arguments.models:
-        compare(arguments.data, model, arguments.sets, arguments.systems)
+        compare(arguments.data, model, arguments.sets, arguments.systems, arguments.queries)
     if arguments.xquad:
         keywords_alone(arguments.data)

@@ -1,0 +1,137 @@
+"""Every verb through each interface that has it, in milliseconds, with MiniLM.
+
+python -m benchmarks.interfaces CORPUS QUERIES SIZE LOCATION: the location must be free, and is dropped at the end.
+`ask` is `context` plus a chat model's own time, and is left out.
+"""
+
+import asyncio
+import os
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import httpx
+import orjson
+from mcp import Client, StdioServerParameters
+
+from twinseek import Index
+
+from .server import served
+from .sets import MINILM
+from .speed.engines import Twinseek
+from .speed.timing import seconds
+from .speed.workload import Workload
+from .tables import print_table
+
+_CALLS, _COMMANDS, _LABELS = 30, 2, 50
+_READS = ("search", "context", "explain")
+_HANDBOOK = Path(__file__).parent.parent / "examples" / "handbook"
+_TWINSEEK = [sys.executable, "-m", "twinseek.cli"]
+_numbers = count()
+
+
+def timed(calls, times):
+    """Each call's median. With several, one more goes first to warm it. A call takes a number that no other gets."""
+    return {
+        verb: 1e3
+        * median([seconds(lambda call=call: call(next(_numbers))) for _ in range(times + (times > 1))][-times:])
+        for verb, call in calls.items()
+    }
+
+
+def small_verbs(read, get, add, delete, info, queries):
+    """The same work for each interface, given how it does each verb."""
+    added = []
+    return {
+        **{verb: lambda n, verb=verb: read(verb, queries[n % len(queries)]) for verb in _READS},
+        "get": lambda n: get([str(n % 100)]),
+        "add": lambda n: added.append(f"new{n}") or add([{"id": added[-1], "text": queries[n % len(queries)] * 5}]),
+        "delete": lambda n: delete([added.pop()]),
+        "info": lambda n: info(),
+    }
+
+
+def library(index, queries, labels, scratch):
+    def read(verb, query):
+        return getattr(index, verb)(query)
+
+    times = timed(small_verbs(read, index.get, index.add, index.delete, index.info, queries), _CALLS)
+    whole = {
+        "sync": lambda n: index.sync(_HANDBOOK),
+        "evaluate": lambda n: index.evaluate(labels, rerank=False),
+        "tune": lambda n: index.tune(labels, rerank=False),
+        "compact": lambda n: index.compact(),
+        "check": lambda n: index.check(),
+        "backup": lambda n: index.backup(scratch / "backup"),
+        "copy": lambda n: index.copy(scratch / "copy"),
+    }
+    return times | timed(whole, 1)
+
+
+def command_line(location, queries):
+    def run(verb, *arguments, **options):
+        subprocess.run([*_TWINSEEK, verb, location, "--", *arguments], check=True, capture_output=True, **options)
+
+    def add(documents):
+        run("add", input=orjson.dumps(*documents))
+
+    verbs = small_verbs(
+        run, lambda ids: run("get", *ids), add, lambda ids: run("delete", *ids), lambda: run("info"), queries
+    )
+    return timed(verbs, _COMMANDS)
+
+
+def http(location, queries):
+    with served(location, ["--workers=1"]) as (_, port), httpx.Client(base_url=f"http://127.0.0.1:{port}") as client:
+
+        def post(path, **fields):
+            client.post(path, json=fields).raise_for_status()
+
+        verbs = small_verbs(
+            lambda verb, query: post(verb, query=query),
+            lambda ids: post("documents/get", ids=ids),
+            lambda documents: post("documents", documents=documents),
+            lambda ids: post("documents/delete", ids=ids),
+            lambda: client.get("info").raise_for_status(),
+            queries,
+        )
+        return timed(verbs, _CALLS)
+
+
+async def mcp(location, queries):
+    server = StdioServerParameters(command=sys.executable, args=[*_TWINSEEK[1:], "mcp", location], env=dict(os.environ))
+    async with Client(server) as client:
+        loop = asyncio.get_running_loop()
+
+        def call(verb, **fields):
+            assert not asyncio.run_coroutine_threadsafe(client.call_tool(verb, fields), loop).result().is_error
+
+        verbs = small_verbs(
+            lambda verb, query: call(verb, query=query), lambda ids: call("get", ids=ids), None, None, None, queries
+        )
+        return await asyncio.to_thread(timed, {verb: verbs[verb] for verb in ("search", "context", "get")}, _CALLS)
+
+
+if __name__ == "__main__":
+    corpus, queries, size, location = sys.argv[1:]
+    workload = Workload(corpus, queries, int(size))
+    with Index(location, model=MINILM) as index, TemporaryDirectory() as scratch:
+        assert not len(index), "the location is not free"
+        try:
+            built = 1e3 * seconds(lambda: index.add(Twinseek.documents(workload.batches())))
+            labels = {query: [str(number)] for number, query in enumerate(workload.queries[-_LABELS:])}  # for timing
+            columns = {
+                "command line": command_line(location, workload.queries),
+                "HTTP": http(location, workload.queries),
+                "MCP": asyncio.run(mcp(location, workload.queries)),
+            }
+            columns = {"library": {"build": built} | library(index, workload.queries, labels, Path(scratch)), **columns}
+        finally:
+            index.drop()
+    rows = [
+        {"verb": verb} | {name: each.get(verb, "") for name, each in columns.items()} for verb in columns["library"]
+    ]
+    print_table(f"{workload.size:,} passages at {index.location}", rows)

@@ -18,6 +18,9 @@ LOST = {
 
 
 class Shortest:
+    def __repr__(self):
+        return "Shortest()"
+
     def score(self, query, texts):
         return -np.array([len(text) for text in texts], float)
 

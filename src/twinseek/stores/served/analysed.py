@@ -1,4 +1,4 @@
-"""From a batch to what a server indexes: tokens, term counts, field terms and sample keys."""
+"""From a batch to what a server indexes: tokens, field terms and sample keys."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import metadata
-from ...analysis.analyzer import BESIDE, FLAG_BITS, analyzer_for
+from ...analysis.analyzer import BESIDE, analyzer_for
 from ...fields import field_terms
 from ..protocol import sample_key
 from ..records import Batch, DocumentRecord, PassageRecord, decode_passage
@@ -24,11 +24,6 @@ class AnalysedPassage(NamedTuple):
     def length(self) -> int:
         """The length that BM25 uses."""
         return len(self.tokens) // 8 - int(np.count_nonzero(np.frombuffer(self.tokens, np.int64) & BESIDE))
-
-    def term_counts(self) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct terms, ascending, and how often each occurs."""
-        terms = np.frombuffer(self.tokens, np.int64) >> FLAG_BITS
-        return np.unique(terms[terms != 0], return_counts=True)  # term 0 marks the heading
 
 
 class AnalysedDocument(NamedTuple):

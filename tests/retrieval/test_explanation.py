@@ -18,9 +18,6 @@ LOST = {
 
 
 class Shortest:
-    def __repr__(self):
-        return "Shortest()"
-
     def score(self, query, texts):
         return -np.array([len(text) for text in texts], float)
 
@@ -54,7 +51,7 @@ def index(tmp_path_factory):
 
 
 @pytest.mark.parametrize("query", [QUERY, "PAY-4011", f'"{WORDS[0]} {WORDS[1]}" {WORDS[7]}'])
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.parametrize("options", OPTIONS, ids=",".join)
 def test_the_parts_add_up_to_the_scores_of_the_search(index, query, options):
     hits, explanation = index.search(query, **options), index.explain(query, **options)
     assert hits

@@ -1,6 +1,7 @@
 """Fixtures for every test. Each index that a test opens through `new_index` is checked when the test ends."""
 
 import os
+import signal
 import uuid
 from contextlib import suppress
 
@@ -18,6 +19,9 @@ SERVERS = {"postgres": "TWINSEEK_TEST_POSTGRES", "opensearch": "TWINSEEK_TEST_OP
 
 # The frameworks that the adapters serve report usage unless told not to.
 os.environ.update(HAYSTACK_TELEMETRY_ENABLED="false", LANGSMITH_TRACING="false", LANGSMITH_TRACING_V2="false")
+
+# A background job starts with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")

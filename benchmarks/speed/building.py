@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from .engines import ENGINES, engines_for
+from .engines import ENGINES, LanceDB, Twinseek
 from .workload import Workload
 
 
@@ -55,7 +55,7 @@ def opened(engine, workload):
 
 
 def run(workload):
-    return [build(engine, workload) for engine in engines_for(workload)]
+    return [build(engine, workload) for engine in (Twinseek, LanceDB)]  # the others are built once, when first needed
 
 
 if __name__ == "__main__":

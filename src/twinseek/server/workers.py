@@ -38,6 +38,7 @@ def serve(
     with (
         closing(Port(host, port, workers)) as bound,
         _metrics_folder(),
+        _handling(signal.SIGINT, signal.default_int_handler),  # a shell's background job starts with it ignored
         _handling(signal.SIGTERM, signal.default_int_handler),
     ):
         config = uvicorn.Config(make_app, workers=workers, **_UVICORN | options)

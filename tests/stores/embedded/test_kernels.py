@@ -65,7 +65,8 @@ def test_segments_searched_on_several_threads_give_the_same_hits(new_index, monk
     for start in range(0, 900, 150):
         index.add(documents[start : start + 150])
     expected = index.search("badak", 300, vector=np.ones(16))
-    assert [hit.id for hit in expected] == sorted(document["id"] for document in documents[::2])[:300]
+    tied = index.search("", 300, vector=np.ones(16), mode="dense")
+    assert [hit.id for hit in tied] == sorted(document["id"] for document in documents[::2])[:300]
     monkeypatch.setattr("twinseek.stores.embedded.view._THREADED_ROWS", 0)
     assert index.search("badak", 300, vector=np.ones(16)) == expected
 

@@ -3,10 +3,11 @@
 python -m tests.fuzz text -max_total_time=60
 """
 
-import json
 import sys
 from contextlib import suppress
 from itertools import pairwise
+
+KEYS = ["a", "a.b", "", "\0", "$and", "$or", "$not", "$eq", "$ne", "$gt", "$lte", "$in", "$nin", "$exists", "$prefix"]
 
 
 def check_text(text, language="en"):
@@ -37,12 +38,18 @@ def check_filter(value):
             assert passes(stored, filters.parse(where)) != passes(stored, filters.parse({"$not": where or {}}))
 
 
-def _filter(data):
-    try:
-        value = json.loads(data)
-    except (ValueError, RecursionError):
-        return
-    check_filter(value)
+def _value(source, depth=0):
+    """A nested value drawn from the fuzzer's bytes, with keys that are mostly operators."""
+    size = source.ConsumeIntInRange(0, 3 if depth < 6 else 0)
+    makers = [
+        lambda: {source.PickValueInList(KEYS): _value(source, depth + 1) for _ in range(size)},
+        lambda: [_value(source, depth + 1) for _ in range(size)],
+        lambda: source.PickValueInList(["", "2026-01-01", "0001-01-01T00:00+"]) + source.ConsumeUnicode(4 * size),
+        lambda: source.ConsumeInt(3 * size),
+        lambda: source.PickValueInList([None, True, False]),
+        source.ConsumeFloat,
+    ]
+    return source.PickValueInList(makers)()
 
 
 if __name__ == "__main__":
@@ -51,6 +58,9 @@ if __name__ == "__main__":
     with atheris.instrument_imports(include=["twinseek"], exclude=["twinseek.analysis.occurrences"]):
         check_text("a")
         check_filter({})
-    targets = {"text": lambda data: check_text(data.decode(errors="ignore")), "filter": _filter}
+    targets = {
+        "text": lambda data: check_text(data.decode(errors="ignore")),
+        "filter": lambda data: check_filter(_value(atheris.FuzzedDataProvider(data))),
+    }
     atheris.Setup([sys.argv[0], *sys.argv[2:]], targets[sys.argv[1]])
     atheris.Fuzz()

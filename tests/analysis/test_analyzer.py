@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.fuzz import check_filter, check_text
+from tests.fuzz import KEYS, check_filter, check_text
 from tests.samples import ids
 from twinseek.analysis.analyzer import analyzer_for
 from twinseek.analysis.lexicon import Lexicon
@@ -75,8 +75,7 @@ def test_any_text_is_analysed(text, language):
     check_text(text, language)
 
 
-_OPERATORS = "$eq $ne $gt $lte $in $nin $exists $prefix $and $or $not"
-_KEYS = st.sampled_from(["a", "a.b", "", *_OPERATORS.split()])
+_KEYS = st.sampled_from(KEYS)
 _SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.dates().map(str) | st.datetimes()
 
 

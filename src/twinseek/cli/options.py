@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .settings import F, setting
+from .terminal import announce_compiling
 
 if TYPE_CHECKING:
     from ..index import Index
@@ -102,4 +103,6 @@ def open_for_search(location: str, options: dict[str, Any]) -> "Index":
 
         name = EndpointReranker(name, url=endpoint, api_key_env=key_env)
     options["rerank"] = name or options["rerank"] or None
-    return open_index(location, options)
+    index = open_index(location, options)
+    announce_compiling()
+    return index

@@ -32,6 +32,26 @@ def note(text: str) -> None:
     click.echo(one_line(text), err=True)
 
 
+def announce_compiling() -> None:
+    """On a terminal, say why the first search after an install takes long."""
+    if not sys.stderr.isatty():
+        return
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        announced = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.announced:
+                note("Compiling kernels for this machine. This takes some seconds, once.")
+            self.announced = True
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+
+
 def echo_json(value: Any) -> None:
     """One line of JSON, with every control character escaped."""
     import orjson

@@ -15,7 +15,7 @@ from .fusion import Fusion, check_number
 MODES = ("hybrid", "sparse", "dense")
 DEPTH = 100
 RERANK_DEPTH = 20
-RERANK_WEIGHT = 0.3  # at 1, the default cross-encoder lost .045 of mean nDCG@10; at 0.3 it lost nothing
+RERANK_WEIGHT = 0.3  # the default cross-encoder alone ranks worse than fusion does; docs/ranking.md has the figures
 
 
 @dataclass(slots=True, kw_only=True)

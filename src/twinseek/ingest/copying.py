@@ -24,7 +24,7 @@ from ..stores.records import Batch, DocumentRecord, PassageRecord, decode_passag
 from .pipeline import Entry, Writer
 
 _MOST_PASSES = 3  # a source that is written to all the time is never caught up with
-_COMMIT, _EMBEDDED_COMMIT = 5000, 250  # documents; a commit also ends after this many times _CHARACTERS_EACH
+_COMMIT, _EMBEDDED_COMMIT = 25_000, 250  # documents; a commit also ends after this many times _CHARACTERS_EACH
 _CHARACTERS_EACH = 2000
 
 

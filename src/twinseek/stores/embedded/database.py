@@ -13,7 +13,6 @@ from pathlib import Path
 from ...errors import CorruptIndex, StoreError
 
 _PAGE_BYTES = 8192
-_MAPPED_BYTES = 1 << 40  # all that this SQLite allows; mapped pages halve the time that hits take to read
 _BUSY_SLICE = 0.2  # SQLite waits this long at a time, since Ctrl-C is only seen between its calls
 _FORK_PATIENCE = 60.0
 _DATABASES: "weakref.WeakSet[Database]" = weakref.WeakSet()
@@ -27,14 +26,12 @@ class Database:
         self._lent: set[sqlite3.Connection] = set()
         self._lock = threading.Lock()
         self._closed = False
-        self._size = 0
         _DATABASES.add(self)
 
     def take(self) -> sqlite3.Connection:
         with self._lock:
             if self._closed:
                 raise StoreError(f"{self.path.parent} is closed; open it again with Index(...)")
-            self._unmap_if_cut()
             connection = self._idle.pop() if self._idle else self._connect()
             self._lent.add(connection)
         return connection
@@ -107,16 +104,6 @@ class Database:
             self._closed = True
             self._close_idle()
 
-    def _unmap_if_cut(self) -> None:
-        """Reading a mapped file that was cut would kill the process. A new connection maps what is there."""
-        try:
-            size = self.path.stat().st_size
-        except FileNotFoundError:
-            size = 0
-        if size < self._size:
-            self._close_idle()
-        self._size = size
-
     def _close_idle(self) -> None:
         while self._idle:
             self._idle.pop().close()
@@ -135,8 +122,7 @@ class Database:
         try:
             connection.executescript(
                 f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA synchronous = FULL; PRAGMA trusted_schema = OFF;"
-                "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 16000000; PRAGMA secure_delete = OFF;"
-                f"PRAGMA mmap_size = {_MAPPED_BYTES}"
+                "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 16000000; PRAGMA secure_delete = OFF"
             )
         except BaseException:
             connection.close()

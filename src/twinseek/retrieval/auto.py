@@ -11,7 +11,7 @@ from .candidates import DENSE, SPARSE, Candidates, Channel
 from .features import WEIGHTS, compute
 from .fusion import Parts, Stacked, channel_shares, check_names, check_number
 
-ALPHA = 0.78  # anything from .70 to .85 does as well
+ALPHA = 0.78  # the dense share of plain z-scores, and the alpha at which `WEIGHTS` apply as they are
 
 
 @dataclass(frozen=True)

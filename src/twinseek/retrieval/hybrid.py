@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 from .. import limits
 from ..errors import InvalidInput
 from ..filters import Where
+from ..threads import in_threads
 from .auto import Auto
 from .candidates import Candidates, Channel, best_first
 from .fusion import RRF, Fusion, HoldersFirst, Parts, Weighted, total
@@ -113,12 +113,9 @@ class HybridRetriever:
         return Candidates(np.array(ids, object), self._each(channel, scoring), complete)
 
     def _each(self, call: Callable[[str, Retriever], T], at_once: bool = True) -> dict[str, T]:
-        (first, own), *rest = self.retrievers.items()
-        if not (at_once and rest):
-            return {name: call(name, retriever) for name, retriever in self.retrievers.items()}
-        with ThreadPoolExecutor(len(rest)) as pool:
-            others = {name: pool.submit(call, name, retriever) for name, retriever in rest}
-            return {first: call(first, own)} | {name: future.result() for name, future in others.items()}
+        named = list(self.retrievers.items())
+        results = in_threads(lambda each: call(*each), named, len(named) if at_once else 1)
+        return dict(zip(self.retrievers, results, strict=True))
 
 
 def _first_scores(source: str, results: Sequence[Any]) -> dict[str, float]:

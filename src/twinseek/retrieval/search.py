@@ -144,11 +144,12 @@ class Search:
         fusion = choose_fusion(self.options.fusion, self.options.alpha, default)  # checked, even where it is not used
         if self.options.mode == DENSE:
             return Single(DENSE)
+        if self.vector is None:
+            return HoldersFirst(Single(SPARSE))
         if PRECEDENTS in self._tuned and self.options.fusion is None and self.options.alpha is None:
-            fusion = Precedents.from_data(self._tuned[PRECEDENTS], self.analyzer).added_to(
-                fusion, self.text, self.snapshot
-            )
-        return HoldersFirst(Single(SPARSE)) if self.vector is None else fusion
+            precedents = Precedents.from_data(self._tuned[PRECEDENTS], self.analyzer)
+            return precedents.added_to(fusion, self.text, self.snapshot)
+        return fusion
 
     def _lap(self, stage: str) -> None:
         now = perf_counter()

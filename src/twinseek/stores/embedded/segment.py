@@ -1,6 +1,7 @@
 """A segment as one generation of the index sees it: its arrays, less the rows deleted so far."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,6 @@ class Segment:
     arrays: Arrays
     file: SegmentFile | None  # None for one that was built in memory
     total_length: int  # of the live rows
-    longest_id: int  # in bytes
     live: np.ndarray = field(default_factory=lambda: _EVERY_ROW)
     dead_holders: np.ndarray = field(default_factory=lambda: _NO_COUNTS)  # for each term, the deleted rows that hold it
     _selections: dict[Filter | None, Selection] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Segment:
     @classmethod
     def of(cls, source: Arrays | SegmentFile) -> "Segment":
         arrays, file = (source, None) if isinstance(source, Arrays) else (source.arrays, source)
-        return cls(arrays, file, int(arrays.lengths.sum(dtype=np.int64)), int(np.diff(arrays.id_offsets).max()))
+        return cls(arrays, file, int(arrays.lengths.sum(dtype=np.int64)))
 
     def without(self, numbers: np.ndarray) -> "Segment":
         """This segment after the passages with these numbers in SQLite were deleted."""
@@ -55,8 +55,12 @@ class Segment:
         live[rows] = False
         dead_holders = self.dead_holders.copy() if len(self.live) else np.zeros(len(arrays.dictionary), np.int32)
         count_holders(arrays.tokens, arrays.token_offsets, rows, dead_holders)
-        total_length = self.total_length - int(arrays.lengths[rows].sum())
-        return Segment(arrays, self.file, total_length, self.longest_id, live, dead_holders)
+        return Segment(arrays, self.file, self.total_length - int(arrays.lengths[rows].sum()), live, dead_holders)
+
+    @cached_property
+    def longest_id(self) -> int:
+        """In bytes."""
+        return int(np.diff(self.arrays.id_offsets).max())
 
     def rows_of(self, numbers: np.ndarray) -> np.ndarray:
         """The rows of those of the passages that are in this segment."""

@@ -59,7 +59,7 @@ class EmbeddedStore:
             connection.execute("BEGIN")
             try:
                 yield EmbeddedSnapshot(connection, self._load_view)
-            except Exception as error:
+            except _SYMPTOMS as error:
                 self._blame_damage(error)
                 raise
         if self._view and self._view.lost:
@@ -188,7 +188,7 @@ class EmbeddedStore:
 
     def _blame_damage(self, error: Exception) -> None:
         """An error that twinseek's own code did not mean to raise is a bug, or damage. Raise if it is damage."""
-        if isinstance(error, TwinseekError) or not isinstance(error, _SYMPTOMS):
+        if isinstance(error, TwinseekError):
             return
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
         if frame.f_globals["__name__"].startswith(("twinseek.", "numpy.")) and (faults := self.check()):

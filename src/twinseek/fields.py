@@ -47,10 +47,15 @@ def value_term(value: bool | int | float | str | date | None) -> bytes:
     if isinstance(value, bool):
         return BOOLEAN + bytes([value])
     if isinstance(value, date):
-        moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-        microseconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+        microseconds = (moment_of(value) - _EPOCH) // timedelta(microseconds=1)
         return TIME + (microseconds + 2**63).to_bytes(8)
     return _number_term(value)
+
+
+def moment_of(value: date) -> datetime:
+    """A date starts at midnight, and a time without a zone is in UTC."""
+    moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def as_time(text: str) -> datetime | None:

@@ -1,6 +1,7 @@
 """The parts of a document: the sections that a reader finds, and the passages that are searched."""
 
 from dataclasses import dataclass
+from typing import Any
 
 HEADING_SEPARATOR = " › "
 
@@ -17,6 +18,11 @@ class Citation:
     sheet: str | None = None
     rows: tuple[int, int] | None = None
     lines: tuple[int, int] | None = None
+
+    def to_fields(self) -> dict[str, Any]:
+        """As a hit or a source gives it in JSON: printed, and in those of its parts that it has."""
+        parts = {name: part for name in self.__slots__ if (part := getattr(self, name))}
+        return {"citation": str(self), "citation_parts": parts}
 
     def __str__(self) -> str:
         parts = [f"{self.path}#{self.anchor}" if self.anchor else self.path]

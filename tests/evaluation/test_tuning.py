@@ -1,16 +1,19 @@
 import json
+from itertools import product
 
 import numpy as np
 import pytest
 
-from tests.samples import ids
+from tests.samples import WordEmbedder, ids
 from twinseek import Index
 from twinseek.analysis.analyzer import analyzer_for
 from twinseek.errors import InvalidInput, OutOfScope
-from twinseek.evaluation import learning
+from twinseek.evaluation import experiment, learning
+from twinseek.evaluation.choices import asked_for
 from twinseek.evaluation.fitting import Example, fit
 from twinseek.evaluation.folds import Folds
 from twinseek.retrieval.precedents import Precedents
+from twinseek.stores.embedded.snapshot import EmbeddedSnapshot
 
 
 def searched(index, labels, **options):
@@ -155,3 +158,37 @@ def test_the_best_of_many_equal_rivals_gains_nothing_when_held_out():
     folds = Folds([str(number) for number in range(100)])
     _, scores = folds.choose([range(500)] * len(folds.seen), table)
     assert scores.mean() < 0.55 < table.mean(axis=0).max()
+
+
+def test_each_query_is_retrieved_once(index, world, monkeypatch):
+    labels, top, searched = world.labels(20), EmbeddedSnapshot.top, []
+
+    def spy(snapshot, keywords, vector, *rest):
+        searched.append([keywords is not None, vector is not None])
+        return top(snapshot, keywords, vector, *rest)
+
+    monkeypatch.setattr(EmbeddedSnapshot, "top", spy)
+    index.tune(labels, rerank=False)
+    assert np.sum(searched, axis=0).tolist() == [20, 20]
+
+
+def test_kept_candidates_rank_as_a_search_does(every_store, new_index, world):
+    """Two long documents crowd the candidates, so some rankings must go deeper than what was kept."""
+    long = [{"id": f"long{n}", "text": "\n\n".join(d["text"] for d in world.documents)} for n in range(2)]
+    documents = [{key: document[key] for key in ("id", "text")} for document in world.documents[:150]]
+    index = new_index(documents + long, WordEmbedder(), passage_size=32)
+    labels = {label["query"]: ["d0"] for label in world.labels(6)} | {'"' + documents[0]["text"][:15] + '"': ["d0"]}
+    trials = experiment.Experiment(index.searcher, labels, None, rerank=False, k=40)
+    assert list(trials.each(lambda trial: trial.query.text, depths=(5, 20, 60))) == list(labels)
+    for fusion, depth in product(("auto", "rrf", "weighted"), (5, 20, 60)):
+        system = asked_for(fusion, depth=depth)
+        assert list(trials.each(lambda trial, system=system: trial.rank(system).ids)) == [
+            ids(index.search(query, 40, fusion=fusion, depth=depth, per_document=1)) for query in labels
+        ]
+
+
+def test_queries_past_those_that_are_kept_tune_the_same(index, world, monkeypatch):
+    labels = world.labels(30, vector=False)
+    kept = index.tune(labels, rerank=False, dry_run=True).to_dict()
+    monkeypatch.setattr(experiment, "_KEPT_TRIALS", 7)
+    assert index.tune(labels, rerank=False, dry_run=True).to_dict() == kept

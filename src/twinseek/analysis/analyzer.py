@@ -51,6 +51,11 @@ def hash_terms(texts: Iterable[str]) -> np.ndarray:
     return (np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64) >> 3).view(np.int64)
 
 
+def phrase_terms(tokens: tuple[int, ...]) -> np.ndarray:
+    """The distinct terms of a phrase, ascending."""
+    return np.unique(np.array(tokens, np.int64) >> FLAG_BITS)
+
+
 def name_terms(name: str) -> tuple[int, int]:
     """The terms under which a passage that defines `name` is found: in any spelling, and letter for letter."""
     return hash_term("@" + squash(name)), hash_term("@=" + " ".join(name.split()))

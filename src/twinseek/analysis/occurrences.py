@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import inner_kernel, kernel
 from ..prefetch import AHEAD, prefetch
-from .analyzer import BESIDE, FLAG_BITS, PAUSE_AFTER
+from .analyzer import BESIDE, FLAG_BITS, PAUSE_AFTER, phrase_terms
 
 IN_HEADING = 4  # a flag beside the analyzer's own
 SLOT, POSITION, FLAGS = range(3)  # the columns of `Occurrences.found`
@@ -38,11 +38,6 @@ def concatenate(parts: list[Occurrences]) -> Occurrences:
         np.concatenate([part.ends + base for part, base in zip(parts, bases, strict=False)]),
         np.concatenate([part.lengths for part in parts]),
     )
-
-
-def phrase_terms(tokens: tuple[int, ...]) -> np.ndarray:
-    """The distinct terms of a phrase."""
-    return np.unique(np.array(tokens, np.int64) >> FLAG_BITS)
 
 
 def hold_phrase(occurrences: Occurrences, tokens: tuple[int, ...]) -> np.ndarray:

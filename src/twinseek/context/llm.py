@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ..errors import InvalidInput, ModelError
-from ..models.endpoint import api_key, openai_url, public_url
+from ..models.endpoint import api_key, check_patience, key_remedy, openai_url, public_url, quoted
 from ..models.once import Once
 from ..models.protocols import clean_texts
 
@@ -42,8 +42,7 @@ class OpenAIChat:
                 "a chat model needs its endpoint, such as https://api.openai.com/v1 or http://localhost:11434/v1; "
                 "give base_url= (--llm-endpoint), or set OPENAI_BASE_URL"
             )
-        if not timeout > 0 or retries < 0:
-            raise InvalidInput(f"timeout must be above 0 and retries at least 0, not {timeout} and {retries}")
+        check_patience(timeout, retries)
         self._key = api_key(url, api_key_env)
         self.model, self.name = model, public_url(url)
         self._url, self._timeout, self._retries, self._parameters = url, timeout, retries, parameters
@@ -127,7 +126,7 @@ class OpenAIChat:
         except openai.APIStatusError as error:
             fault = f"answered {error.status_code} {error.response.reason_phrase}"
             if error.status_code in (401, 403):
-                fault += "; check the key" if self._key else "; name the variable that holds its key in api_key_env"
+                fault += f"; {key_remedy(self._key)}"
             else:
                 said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
                 fault += f": {self._quoted(str(said or ''))}"
@@ -138,10 +137,7 @@ class OpenAIChat:
         raise ModelError(f"{self.name} {fault}") from None
 
     def _quoted(self, said: str) -> str:
-        parts = urlsplit(self._url)
-        for secret in filter(None, (self._key, parts.password, parts.query)):
-            said = said.replace(secret, "…")
-        return repr(" ".join(said.split())[:300])
+        return quoted(said, self._url, self._key)
 
 
 LLM = OpenAIChat | Callable[[str], str | Iterable[str]] | str

@@ -15,6 +15,7 @@ from ..errors import InvalidInput
 from ..models.binding import BoundModel
 from ..retrieval.fusion import check_number
 from ..retrieval.options import Options, check_count
+from ..retrieval.passages import vectors_of
 from ..retrieval.search import Ranked, Search
 from ..retrieval.searcher import Searcher
 from ..stores.records import StoredPassage
@@ -134,7 +135,7 @@ class _Packer:
         if diversity:
             rows, pieces = self._fetch(ranking, POOL)
             if self._snapshot.settings["dimensions"]:
-                vectors = self._snapshot.vectors(np.sort(rows)).astype(np.float32)[rows.argsort().argsort()]
+                vectors = vectors_of(self._snapshot, rows)
                 similarities = vectors @ vectors.T
             else:
                 similarities = resemblances(pieces)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import metadata
@@ -29,10 +29,7 @@ class Source:
     duplicates: tuple[str, ...]  # other documents with a hit that nearly repeats it
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__slots__} | {
-            "citation": str(self.citation),
-            "citation_parts": {name: part for name, part in asdict(self.citation).items() if part},
-        }
+        return {name: getattr(self, name) for name in self.__slots__} | self.citation.to_fields()
 
 
 @dataclass(slots=True)

@@ -19,7 +19,7 @@ from .experiment import Experiment
 from .outputs import check_target, write_labels, write_runs
 from .report import write_report
 from .results import RERANKED, RERANKER_ALONE, Curve, Evaluation
-from .trial import Ranking
+from .trial import Ranking, Trial
 
 ALPHAS = [step / 10 for step in range(11)]
 RRF_KS = [1, 2, 5, 10, 20, 60, 120, 250]
@@ -53,14 +53,14 @@ def evaluate(
 
     rankings: dict[str, list[Ranking]] = {name: [] for name in systems}
     measures: dict[str, list[Any]] = {name: [] for name in systems}
-    totals = np.zeros(len(swept))
-    for trial in experiment.trials():
+
+    def try_all(trial: Trial) -> list[float]:
         for name, system in systems.items():
             rankings[name].append(trial.rank(system))
             measures[name].append(experiment.measures(trial, rankings[name][-1].ids))
-        totals += experiment.scores(trial, swept)
+        return experiment.scores(trial, swept)
 
-    means = iter((totals / len(experiment.queries)).tolist())
+    means = iter(np.mean(list(experiment.each(try_all)), axis=0).tolist())
     evaluation = Evaluation(
         experiment.labels,
         experiment.k,

@@ -1,12 +1,11 @@
 """What evaluating and tuning share: judged queries, checked against an index and embedded once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from statistics import median
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
-from .. import filters
 from ..analysis.analyzer import analyzer_for
 from ..errors import InvalidInput, ModelError
 from ..filters import Where
@@ -20,8 +19,10 @@ from .generation import generate_labels
 from .labels import read_labels
 from .matching import match_labels
 from .metrics import METRICS, Measures, measure, metric_place
-from .trial import Trial
+from .trial import NotAtHand, Trial
 
+T = TypeVar("T")
+_KEPT_TRIALS = 2000  # each takes about 130 KB; later queries are retrieved again for each pass
 _TIMED_EMBEDDINGS = 15  # queries that are embedded one by one, as a search does it; the rest go in batches
 
 
@@ -44,40 +45,55 @@ class Experiment:
     ) -> None:
         check_count("k", k, 1)
         self.k, self.metric, self._place = k, metric, metric_place(metric)
-        self._searcher, self._progress, self._options = searcher, progress, Options(where=where, per_document=1)
+        self._searcher, self._progress, self._options = searcher, progress, Options(where=where)
         if bool(generate) != (queries is None and qrels is None):
             raise InvalidInput("give either judged queries, or generate to make some from the documents")
         labels = generate_labels(searcher, where, generate, llm, progress) if generate else read_labels(queries, qrels)
         with searcher.store.snapshot() as snapshot:
-            self.labels = match_labels(labels, snapshot, filters.all_of(searcher.scope, filters.parse(where)))
+            self.labels = match_labels(labels, snapshot, searcher.filter(where))
             self.tuned: dict[str, Any] = snapshot.settings.get("tuned") or {}
             self.analyzer = analyzer_for(snapshot.settings["language"])
             self.has_vectors = bool(snapshot.settings["dimensions"])
         self.queries = self.labels.queries
         self.reranker = None if rerank is None or rerank is False else _reranker(rerank)
         self._vectors, self._embedding = self._embed()
+        self._kept: dict[int, Trial] = {}
 
     @property
     def title(self) -> str:
         """The metric as it is printed."""
         return f"{METRICS[self.metric]}@{self.k}"
 
-    def trials(self, unit: str = "queries") -> Iterator[Trial]:
-        """Each is good until the next is asked for."""
-        for done, (query, vector) in enumerate(zip(self.queries, self._vectors, strict=True), 1):
+    def each(self, work: Callable[[Trial], T], unit: str = "queries", depths: Sequence[int] = ()) -> Iterator[T]:
+        """What the work gives for each query. With `depths`, later calls find those candidates at hand."""
+        for number in range(len(self.queries)):
             try:
-                with self._searcher.open(query.text, replace(self._options, vector=vector)) as search:
-                    yield Trial(query, search, self.k, self.reranker, self._embedding)
-            except InvalidInput as error:
-                raise type(error)(f"query {query.id!r:.60}: {error}") from None
-            self._progress(unit, done, len(self.queries))
+                yield work(self._kept[number]) if number in self._kept else self._afresh(number, work, depths)
+            except NotAtHand:
+                yield self._afresh(number, work, ())
+            self._progress(unit, number + 1, len(self.queries))
 
     def measures(self, trial: Trial, ids: Sequence[str]) -> Measures:
         return measure(ids, trial.query.grades, self.k)
 
     def scores(self, trial: Trial, systems: Sequence[System]) -> list[float]:
         """The chosen metric for each system."""
+        trial.gather({system.depth for system in systems})
         return [self.measures(trial, trial.rank(system).ids)[self._place] for system in systems]
+
+    def _afresh(self, number: int, work: Callable[[Trial], T], depths: Sequence[int]) -> T:
+        query, keep = self.queries[number], depths and number < _KEPT_TRIALS
+        try:
+            with self._searcher.open(query.text, replace(self._options, vector=self._vectors[number])) as search:
+                trial = Trial(query, search, self.k, self.reranker, self._embedding)
+                trial.gather(depths if keep else ())
+                result = work(trial)
+                if keep:
+                    trial.detach()
+                    self._kept[number] = trial
+                return result
+        except InvalidInput as error:
+            raise type(error)(f"query {query.id!r:.60}: {error}") from None
 
     def _embed(self) -> tuple[list[Any], float]:
         """Each query's vector, and the usual time to make one."""

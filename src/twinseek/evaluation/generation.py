@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from .. import filters, limits
+from .. import limits
 from ..context.llm import complete
 from ..context.prompts import fenced
 from ..errors import InvalidInput, ModelError
@@ -16,7 +16,6 @@ from ..retrieval.hits import Hit
 from ..retrieval.options import Options, check_count
 from ..retrieval.searcher import Searcher
 from ..stores.protocol import Snapshot, sample_key
-from ..stores.records import decode_passage
 from .kinds import identifiers
 from .labels import JudgedQuery, Labels
 
@@ -43,7 +42,7 @@ def generate_labels(searcher: Searcher, where: Where | None, count: bool | int, 
     check_count("generate", count, 1)
     limits.enforce(count, MOST_OF_A_KIND, "generated queries of a kind", "ask for fewer")
     with searcher.store.snapshot() as snapshot:
-        sample = _sample(snapshot, filters.all_of(searcher.scope, filters.parse(where)), count * _PASSAGES_FOR_A_QUERY)
+        sample = _sample(snapshot, searcher.filter(where), count * _PASSAGES_FOR_A_QUERY)
     options = Options(where=where, mode="sparse")
 
     def holders(phrase: str) -> list[Hit]:
@@ -68,17 +67,15 @@ def generate_labels(searcher: Searcher, where: Where | None, count: bool | int, 
 def _sample(snapshot: Snapshot, where: Filter | None, count: int) -> Sample:
     """The same passages each time, in an order that is as good as random."""
 
-    def passages() -> Iterator[tuple[int, str, str, str, bytes | None]]:
-        for batch in snapshot.scan():
-            records = iter(batch.passages)
-            for document in batch.documents:
-                own = list(islice(records, document.passages))
-                for position, (text, layout, _) in enumerate(own if document.passes(where) else ()):
-                    text = document.text if text is None else text
-                    yield sample_key(document.id, position), document.id, document.title, text, layout
-
-    lowest = heapq.nsmallest(count, passages(), key=lambda passage: passage[0])
-    return [(id, decode_passage(title, text, layout)) for _, id, title, text, layout in lowest]
+    passages = (
+        (sample_key(document.id, position), document, passage)
+        for batch in snapshot.scan()
+        for document, own in batch.by_document()
+        if document.passes(where)
+        for position, passage in enumerate(batch.passages[own])
+    )
+    lowest = heapq.nsmallest(count, passages, key=lambda each: each[0])
+    return [(document.id, passage.passage(document)) for _, document, passage in lowest]
 
 
 def _identifiers(passage: Passage) -> list[str]:

@@ -34,12 +34,13 @@ class Lesson(NamedTuple):
     grades: np.ndarray
 
 
-def learn_fusions(experiment: Experiment, subsets: Sequence[np.ndarray], remember: bool) -> list[Choice]:
+def learn_fusions(
+    lessons: Sequence[Lesson | None], experiment: Experiment, subsets: Sequence[np.ndarray], remember: bool
+) -> list[Choice]:
     """A fusion for each subset of the queries, given as a mask."""
-    lessons = [_lesson(trial) for trial in experiment.trials("queries, learning")]
     missing, learned = set(experiment.labels.missing), []
     for subset in subsets:
-        numbers = np.flatnonzero(subset)
+        numbers = np.flatnonzero(subset).tolist()
         remembered = _remembered([experiment.queries[number] for number in numbers] if remember else [], missing)
         learned.append(_learn(list(filter(None, (lessons[n] for n in numbers))), remembered, experiment.analyzer))
     return learned
@@ -67,7 +68,7 @@ def _remembered(queries: list[JudgedQuery], missing: set[str]) -> dict[str, list
     return {text: ids for (text, ids), size in zip(answers.items(), sizes, strict=True) if size <= PRECEDENT_BYTES}
 
 
-def _lesson(trial: Trial) -> Lesson | None:
+def lesson_of(trial: Trial) -> Lesson | None:
     """None if no weights could change how this query scores."""
     if (candidates := trial.candidates(DEPTH)).evidence is None:
         return None

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InvalidInput
-from ..ingest.json_values import json_values
+from ..ingest.json_values import json_values, unwrapped
 from ..ingest.loading import decode, load
 from ..ingest.readers import reader_for
 from ..ingest.rows import Row, csv_rows, sheet_rows, unfenced
@@ -93,14 +93,7 @@ def _json_records(text: str, layout: Layout) -> Iterator[Record]:
         if isinstance(value, dict) and (line > 1 or _columns(layout, tuple(value)).keys() & layout.required):
             yield _record(f"line {line or 1}", value, layout)
         else:
-            yield from _value_records(_unwrapped(value), layout, f"line {line} " * (line > 1))
-
-
-def _unwrapped(value: Any) -> Any:
-    """The records in a wrapper such as `{"count": 2, "items": [...]}`."""
-    parts = value.values() if isinstance(value, dict) else ()
-    lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
-    return lists[0] if len(lists) == 1 else value
+            yield from _value_records(unwrapped(value), layout, f"line {line} " * (line > 1))
 
 
 def _value_records(value: Any, layout: Layout, within: str = "") -> Iterator[Record]:

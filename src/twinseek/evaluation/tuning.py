@@ -10,15 +10,16 @@ from ..errors import InvalidInput
 from ..retrieval.auto import Auto
 from ..retrieval.fusion import RRF, Cascade, Weighted
 from ..retrieval.methods import Method
-from ..retrieval.options import RERANK_WEIGHT
+from ..retrieval.options import DEPTH, RERANK_WEIGHT
 from ..retrieval.searcher import Searcher
 from ..stores.protocol import Change, Settings
 from .choices import KEYWORDS, Choice, System
 from .differences import difference
 from .experiment import Experiment
 from .folds import Folds
-from .learning import learn_fusions
+from .learning import learn_fusions, lesson_of
 from .outcome import Finding, Tuning
+from .trial import Trial
 
 METHODS: list[Method] = [
     *(Auto(alpha=alpha) for alpha in (0.0, 0.3, 0.5, 0.9, 1.0)),
@@ -70,7 +71,9 @@ def _tune_fusion(experiment: Experiment, folds: Folds, remember: bool) -> tuple[
     def table(what: str, rivals: list[list[Choice]]) -> np.ndarray:
         return _table(experiment, folds, what, [[choice.system for choice in own] for own in rivals])
 
-    rivals = [[own, Choice(), *map(Choice, METHODS)] for own in learn_fusions(experiment, folds.seen, remember)]
+    lessons = list(experiment.each(lesson_of, "queries, learning", (DEPTH, *DEPTHS)))
+    learned = learn_fusions(lessons, experiment, folds.seen, remember)
+    rivals = [[own, Choice(), *map(Choice, METHODS)] for own in learned]
     choices, _ = folds.choose(rivals, fusions := table("fusions", rivals))
     rivals = [[choice, *(choice._replace(depth=depth) for depth in DEPTHS)] for choice in choices]
     choices, scores = folds.choose(rivals, table("depths", rivals))
@@ -87,8 +90,12 @@ def _tune_blend(experiment: Experiment, folds: Folds, systems: Sequence[System])
 
 def _table(experiment: Experiment, folds: Folds, what: str, rivals: list[list[System]]) -> np.ndarray:
     """Each query's score under each of its fold's rivals."""
-    trials = experiment.trials(f"queries, trying {what}")
-    return np.array([experiment.scores(trial, rivals[fold]) for trial, fold in zip(trials, folds.of, strict=True)])
+
+    def scores(trial: Trial) -> list[float]:
+        return experiment.scores(trial, rivals[fold_of[trial.query.id]])
+
+    fold_of = dict(zip((query.id for query in experiment.queries), folds.of, strict=True))
+    return np.array(list(experiment.each(scores, f"queries, trying {what}")))
 
 
 def _finding(settings: dict[str, Any], differs: bool, scores: np.ndarray, default: np.ndarray) -> Finding:

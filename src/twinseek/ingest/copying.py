@@ -11,16 +11,15 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
-
 from ..analysis.analyzer import language_code
 from ..errors import InvalidInput, SettingsMismatch, StoreError
 from ..models.binding import BoundModel, Model
 from ..passages import Section
 from ..progress import Progress, silent
+from ..runs import runs
 from ..stores.locations import open_store
 from ..stores.protocol import COPYING, Change, Settings, Snapshot, Store
-from ..stores.records import Batch, DocumentRecord, PassageRecord, decode_passage
+from ..stores.records import Batch, DocumentRecord, PassageRecord, batch_of, decode_passage
 from .pipeline import Entry, Writer
 
 _MOST_PASSES = 3  # a source that is written to all the time is never caught up with
@@ -130,7 +129,9 @@ class _Copy:
         """Write what differs, and say whether anything did."""
         self._target.write(Change(revise=lambda held: self._revised(held, snapshot)))
         changed, extra = False, []
-        for run in _runs(self._differences(snapshot), _EMBEDDED_COMMIT if self._new else _COMMIT):
+        most = _EMBEDDED_COMMIT if self._new else _COMMIT
+        differences = self._differences(snapshot)
+        for run in runs(differences, most, most * _CHARACTERS_EACH, lambda each: each[1].record.size if each[1] else 0):
             extra += [id for id, document in run if document is None]
             self._write([document for _, document in run if document])
             changed = True
@@ -144,8 +145,7 @@ class _Copy:
         elif documents:
             passages = [passage for document in documents for passage in document.passages]
             packed = b"".join([document.vectors for document in documents])
-            vectors = np.frombuffer(packed, np.float16).reshape(len(passages), -1) if packed else None
-            self._target.write(Change(batches=[Batch([document.record for document in documents], passages, vectors)]))
+            self._target.write(Change(batches=[batch_of([each.record for each in documents], passages, packed)]))
         self.report.written += len(documents)
 
     def _revised(self, held: Settings, snapshot: Snapshot) -> Settings:
@@ -205,22 +205,8 @@ def _require_alike(location: str, held: Settings, wanted: Settings, embeds: bool
 
 def _documents(scan: Iterable[Batch]) -> Iterator[_Stored]:
     for batch in scan:
-        start = 0
-        for record in batch.documents:
-            own = slice(start, start := start + record.passages)
+        for record, own in batch.by_document():
             yield _Stored(record, batch.passages[own], b"" if batch.vectors is None else batch.vectors[own].tobytes())
-
-
-def _runs(differences: Iterable[_Difference], most: int) -> Iterator[list[_Difference]]:
-    run, size = [], 0
-    for id, document in differences:
-        run.append((id, document))
-        size += len(document.record.text) + len(document.record.metadata) if document else 0
-        if len(run) == most or size > most * _CHARACTERS_EACH:
-            yield run
-            run, size = [], 0
-    if run:
-        yield run
 
 
 def _entry(stored: _Stored) -> Entry:

@@ -38,6 +38,13 @@ def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
             yield 0, _parsed(text, 1)
 
 
+def unwrapped(value: Any) -> Any:
+    """The records in a wrapper such as `{"count": 2, "items": [...]}`. Any other value stays as it is."""
+    parts = value.values() if isinstance(value, dict) else ()
+    lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
+    return lists[0] if len(lists) == 1 else value
+
+
 def _strict(text: str) -> str:
     """Without the comments and trailing commas of settings files, and with null where Python writes NaN."""
     text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)

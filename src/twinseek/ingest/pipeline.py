@@ -15,6 +15,7 @@ from ..filters import Filter
 from ..models.binding import BoundModel
 from ..passages import Passage
 from ..progress import Progress, silent
+from ..runs import runs
 from ..stores.protocol import COPYING, Change, Settings, Store
 from ..stores.records import Batch, DocumentRecord, PassageRecord, encode_passage
 from ..stores.spool import Spool
@@ -42,16 +43,12 @@ class Written:
 
 def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     """Runs of entries that are small enough to hold in memory, and large enough to be worth a commit."""
-    batch, size = [], 0
-    for entry in entries:
-        batch.append(entry)
+
+    def characters(entry: Entry) -> int:
         text = entry.document.get("text") if type(entry.document) is dict else getattr(entry.document, "text", None)
-        size += len(text) if isinstance(text, str) else 0
-        if len(batch) == _BATCH_DOCUMENTS or size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+        return len(text) if isinstance(text, str) else 0
+
+    return runs(entries, _BATCH_DOCUMENTS, _BATCH_CHARACTERS, characters)
 
 
 class Writer:

@@ -15,7 +15,7 @@ from .. import limits
 from ..documents import Document, as_document
 from ..errors import InvalidInput
 from .columns import type_columns
-from .json_values import json_values
+from .json_values import json_values, unwrapped
 from .readers import reader_for
 from .rows import Row, column_key, csv_rows, find_header, sheet_rows
 
@@ -110,19 +110,13 @@ def _whole(stream: io.BufferedReader) -> bytes:
 def _json_records(stream: io.BufferedReader, wanted: Fields) -> Iterator[tuple[str, Any]]:
     for line, value in json_values(stream):
         if type(value) is dict and line <= 1:
-            value = _unwrapped(value, wanted)
+            own = wanted.among(list(value))
+            value = value if own.id or own.text else unwrapped(value)
         if type(value) is list:
             within = f"line {line} " * (line > 1)
             yield from ((f"{within}record {number}", record) for number, record in enumerate(value, 1))
         else:
             yield f"line {line or 1}", value
-
-
-def _unwrapped(value: dict[str, Any], wanted: Fields) -> Any:
-    """The records in a wrapper such as `{"count": 2, "items": [...]}`."""
-    lists = [part for part in value.values() if type(part) is list and part and type(part[0]) is dict]
-    own = wanted.among(list(value))
-    return lists[0] if len(lists) == 1 and not (own.id or own.text) else value
 
 
 def _documents(records: Iterable[tuple[str, Any]], wanted: Fields) -> Iterator[tuple[str, Document]]:

@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from .. import filters
 from ..errors import InvalidInput
-from ..fields import as_time
+from ..fields import as_time, moment_of
 from ..filters import Where
 from ..metadata import scalar
 
@@ -125,7 +125,4 @@ def inexact(field: str, cause: str, remedy: str) -> InvalidInput:
 
 def _value(operand: Any) -> Any:
     value = scalar(operand, "a filter's value")
-    if not isinstance(value, date):
-        return value
-    moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    return moment_of(value).astimezone(UTC) if isinstance(value, date) else value

@@ -62,13 +62,30 @@ def api_key(url: str, variable: str | None = None) -> str | None:
     return key or None
 
 
+def check_patience(timeout: float, retries: int) -> None:
+    if not timeout > 0 or retries < 0:
+        raise InvalidInput(f"timeout must be above 0 and retries at least 0, not {timeout} and {retries}")
+
+
+def quoted(said: str, url: str, key: str | None) -> str:
+    """What a server said, on one short line and without the secrets that it was sent."""
+    parts = urlsplit(url)
+    for secret in filter(None, (key, parts.password, parts.query)):
+        said = said.replace(secret, "…")
+    return repr(" ".join(said.split())[:300])
+
+
+def key_remedy(key: str | None) -> str:
+    """For a refused sign-in, whose own message often quotes part of the key."""
+    return "check the key" if key else "name the variable that holds its key in api_key_env"
+
+
 class Endpoint:
     """One URL that takes and gives JSON. Redirects are not followed, so a key goes nowhere else."""
 
     def __init__(self, url: str, *, api_key_env: str | None, timeout: float, retries: int) -> None:
         _origin(url)
-        if not timeout > 0 or retries < 0:
-            raise InvalidInput(f"timeout must be above 0 and retries at least 0, not {timeout} and {retries}")
+        check_patience(timeout, retries)
         self.name = public_url(url)
         self._url, self._key_variable, self._timeout, self._retries = url, api_key_env, timeout, retries
         self._client = Once(self._connect, per_process=True)
@@ -104,12 +121,9 @@ class Endpoint:
 
     def _refusal(self, response: Any, key: str | None) -> str:
         status = f"answered {response.status_code} {response.reason_phrase}"
-        if response.status_code in (401, 403):  # such answers often quote part of the key
-            return f"{status}; " + ("check the key" if key else "name the variable that holds its key in api_key_env")
-        said, parts = response.text, urlsplit(self._url)
-        for secret in filter(None, (key, parts.password, parts.query)):
-            said = said.replace(secret, "…")
-        return f"{status}: {' '.join(said.split())[:300]!r}"
+        if response.status_code in (401, 403):
+            return f"{status}; {key_remedy(key)}"
+        return f"{status}: {quoted(response.text, self._url, key)}"
 
 
 def _retry_after(header: str, default: float) -> float:

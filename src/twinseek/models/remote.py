@@ -1,11 +1,12 @@
 """Models behind an HTTP endpoint."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import InvalidInput, ModelError
+from ..runs import runs
 from ..threads import in_threads
 from .card import family_prompts
 from .endpoint import Endpoint, openai_url
@@ -16,21 +17,10 @@ _REQUESTS_AT_ONCE = 4
 _REQUEST_BYTES = 250_000  # a token is at least one byte, and OpenAI takes 300,000 tokens in a request
 
 
-def _batches(texts: list[str], size: int) -> Iterator[list[str]]:
-    batch: list[str] = []
-    held = 0
-    for text in texts:
-        length = len(text.encode())
-        if batch and (len(batch) == size or held + length > _REQUEST_BYTES):
-            yield batch
-            batch, held = [], 0
-        batch.append(text if text.strip() else ".")  # providers refuse a blank text
-        held += length
-    yield batch
-
-
 def _in_batches(request: Callable[[list[str]], list], texts: list[str], size: int) -> list:
-    return [item for items in in_threads(request, list(_batches(texts, size)), _REQUESTS_AT_ONCE) for item in items]
+    filled = (text if text.strip() else "." for text in texts)  # providers refuse a blank text
+    batches = list(runs(filled, size, _REQUEST_BYTES, lambda text: len(text.encode())))
+    return [item for items in in_threads(request, batches, _REQUESTS_AT_ONCE) for item in items]
 
 
 def _in_order(items: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
@@ -142,7 +132,7 @@ class EndpointReranker:
 
         texts = clean_texts(texts)
         try:
-            scores = np.array(_in_batches(request, texts, self._batch_size) if texts else [], np.float32)
+            scores = np.array(_in_batches(request, texts, self._batch_size), np.float32)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ModelError(f"{self._endpoint.name} did not answer as a rerank endpoint does ({error!r})") from error
         if not np.isfinite(scores).all():

@@ -1,7 +1,7 @@
 """The default fusion: a linear ranker over corpus z-scores and the other evidence that an index has."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -55,7 +55,16 @@ def features(candidates: Candidates) -> Parts:
     return Stacked(*_features(candidates))
 
 
+def condensed(candidates: Candidates) -> Candidates:
+    """Candidates that rank the same, in a tenth of the memory."""
+    if candidates.evidence is None:
+        return candidates
+    return replace(candidates, features=_features(candidates)[1], evidence=None, places=None)
+
+
 def _features(candidates: Candidates) -> tuple[Collection[str], np.ndarray]:
+    if candidates.features is not None:
+        return WEIGHTS, candidates.features
     channels = {name: _with_spread(name, channel) for name, channel in candidates.channels.items()}
     if candidates.evidence is None or candidates.places is None or len(channels) == 1:
         return channels, np.array(

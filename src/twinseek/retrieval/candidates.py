@@ -34,6 +34,7 @@ class Candidates:
     crowded_tier: int = 0  # more passages of this tier may exist than were found
     evidence: "Evidence | None" = field(default=None, repr=False)
     places: np.ndarray | None = None  # where each candidate stands in `evidence`
+    features: np.ndarray | None = field(default=None, repr=False)  # made of `evidence`, and kept in its place
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -49,6 +50,7 @@ class Candidates:
             channels={n: Channel(c.scores[kept], (c.ranks * found[n])[kept], c.spread) for n, c in chosen.items()},
             tiers=None if self.tiers is None else self.tiers[kept],
             places=None if self.places is None else self.places[kept],
+            features=None,
         )
 
 

@@ -4,11 +4,10 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
 
-from .. import limits
 from ..documents import as_ids
 from .breakdown import Breakdown, break_down, term_names
 from .losses import Verdict, trace
-from .options import Options, check_count
+from .options import Options, check_page
 from .search import Search
 from .searcher import Searcher
 
@@ -48,9 +47,7 @@ def explain(
     searcher: Searcher, query: str, id: str | None = None, *, k: int = 10, offset: int = 0, **options: Any
 ) -> Explanation:
     """Run the search that `Index.search` would, and take its scores apart."""
-    check_count("k", k, 0)
-    check_count("offset", offset, 0)
-    limits.enforce(offset + k, limits.RESULTS, "hits (offset + k)", "narrow the search with a filter")
+    check_page(k, offset)
     ids = [] if id is None else as_ids([id])
     with searcher.open(query, Options(**options)) as search:
         ranking = search.ranking()

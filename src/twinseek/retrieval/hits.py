@@ -32,8 +32,7 @@ class Hit:
     def to_dict(self) -> dict[str, Any]:
         """As the command line and the servers give it. `citation` is printed; `citation_parts` has its fields."""
         return {name: getattr(self, name) for name in self.__slots__} | {
-            "citation": str(self.citation),
-            "citation_parts": {name: part for name in Citation.__slots__ if (part := getattr(self.citation, name))},
+            **self.citation.to_fields(),
             "stages": {name: {"rank": rank, "score": score} for name, (rank, score) in self.stages.items()},
         }
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.occurrences import FLAGS, IN_HEADING, POSITION, SLOT, Occurrences, hold_phrase, phrase_terms
+from ..analysis.analyzer import phrase_terms
+from ..analysis.occurrences import FLAGS, IN_HEADING, POSITION, SLOT, Occurrences, hold_phrase
 from ..analysis.query import SPELT_OUT, Query, Unit
 from ..analysis.words import GRAM
 from ..jit import brief_kernel

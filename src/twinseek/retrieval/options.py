@@ -54,6 +54,12 @@ def check_count(name: str, count: Any, least: int) -> None:
         limits.enforce(int(count), limits.RESULTS, f"as {name}", "ask for fewer, or narrow the search with a filter")
 
 
+def check_page(k: int, offset: int) -> None:
+    check_count("k", k, 0)
+    check_count("offset", offset, 0)
+    limits.enforce(offset + k, limits.RESULTS, "hits (offset + k)", "narrow the search with a filter")
+
+
 def check_query(query: object) -> None:
     if not isinstance(query, str):
         raise InvalidInput(f"a query is a string, not {type(query).__name__}; for several, use search_many")

@@ -66,6 +66,11 @@ class PassageRetriever(HybridRetriever):
         return candidates
 
 
+def vectors_of(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
+    """The float32 vectors of rows in any order."""
+    return snapshot.vectors(np.sort(rows))[rows.argsort().argsort()].astype(np.float32)
+
+
 def dense_spread(snapshot: Snapshot, vector: np.ndarray) -> tuple[Spread, np.ndarray]:
     """The spread of the query's cosines over the corpus, and the centre of the corpus."""
     mean, deviation, centre = moments(half_bits(snapshot.sample()), vector)

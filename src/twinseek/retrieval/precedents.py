@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.analyzer import BESIDE, FLAG_BITS, Analyzer
-from ..stores.protocol import Snapshot
+from ..stores.protocol import Keyed
 from .candidates import Candidates
 from .fusion import Fusion, HoldersFirst, Parts
 
@@ -69,7 +69,7 @@ class Precedents:
         sums = np.bincount(places, (shared**2 / self._squares)[voters], len(self._places) + 1)  # the last stays 0
         return np.sqrt(sums[[self._places.get(id, -1) for id in ids]]) / sqrt(square)
 
-    def added_to(self, fusion: Fusion, text: str, snapshot: Snapshot) -> Fusion:
+    def added_to(self, fusion: Fusion, text: str, snapshot: Keyed) -> Fusion:
         """The fusion with one more part, for one search. An identifier's holders still come first."""
         if isinstance(fusion, HoldersFirst):
             return HoldersFirst(self.added_to(fusion.fusion, text, snapshot))
@@ -84,7 +84,7 @@ class _WithPrecedents:
     fusion: Fusion
     precedents: Precedents
     text: str
-    snapshot: Snapshot
+    snapshot: Keyed
 
     def parts(self, candidates: Candidates) -> Parts:
         ids = [id for id, _ in self.snapshot.keys(candidates.keys)] if len(candidates) else []

@@ -13,7 +13,7 @@ from ..analysis.analyzer import analyzer_for
 from ..analysis.query import parse_query
 from ..filters import Filter
 from ..passages import Citation
-from ..stores.protocol import Snapshot
+from ..stores.protocol import Keyed, Snapshot
 from . import spelling
 from .auto import Auto
 from .candidates import DENSE, SPARSE, best_first
@@ -74,28 +74,14 @@ class Search:
 
     def ranking(self) -> Iterator[Ranked]:
         """Every passage that the search finds, best first. It goes deeper only as far as it is read."""
-        ranking = self.fused(self.retriever.blocks(self.query, self.where))
+        blocks = self._timed(self.retriever.blocks(self.query, self.where))
+        ranking = fused(blocks, self.options.per_document, self.snapshot)
         return self.reranked(ranking) if self.options.rerank not in (None, False) else ranking
 
-    def fused(self, blocks: Iterator[Block]) -> Iterator[Ranked]:
-        """The blocks' passages, with at most `per_document` of each document."""
-        rank, most = 0, self.options.per_document
-        taken: Counter[str] = Counter()
+    def _timed(self, blocks: Iterator[Block]) -> Iterator[Block]:
         for block in blocks:
             self._lap("retrieve")
-            for start in range(0, len(block.order), _KEYS_AT_ONCE):
-                order = block.order[start : start + _KEYS_AT_ONCE]
-                rows = block.candidates.keys[order]
-                keys = self.snapshot.keys(rows) if most else ()
-                for i, (at, row, score) in enumerate(
-                    zip(order.tolist(), rows.tolist(), block.scores[order].tolist(), strict=True)
-                ):
-                    if most:
-                        taken[keys[i][0]] += 1
-                        if taken[keys[i][0]] > most:
-                            continue
-                    rank += 1
-                    yield Ranked(row, score, block, at, rank)
+            yield block
 
     def reranked(self, ranking: Iterator[Ranked]) -> Iterator[Ranked]:
         reranker = choose_reranker(self.options.rerank or True)
@@ -155,6 +141,26 @@ class Search:
         now = perf_counter()
         self.seconds[stage] = self.seconds.get(stage, 0.0) + now - self._clock
         self._clock = now
+
+
+def fused(blocks: Iterator[Block], per_document: int | None, snapshot: Keyed) -> Iterator[Ranked]:
+    """The blocks' passages, with at most `per_document` of each document."""
+    rank = 0
+    taken: Counter[str] = Counter()
+    for block in blocks:
+        for start in range(0, len(block.order), _KEYS_AT_ONCE):
+            order = block.order[start : start + _KEYS_AT_ONCE]
+            rows = block.candidates.keys[order]
+            keys = snapshot.keys(rows) if per_document else ()
+            for i, (at, row, score) in enumerate(
+                zip(order.tolist(), rows.tolist(), block.scores[order].tolist(), strict=True)
+            ):
+                if per_document:
+                    taken[keys[i][0]] += 1
+                    if taken[keys[i][0]] > per_document:
+                        continue
+                rank += 1
+                yield Ranked(row, score, block, at, rank)
 
 
 def blended(top: Sequence[Ranked], judged: np.ndarray, weight: float) -> list[Ranked]:

@@ -9,16 +9,16 @@ from time import perf_counter
 
 import numpy as np
 
-from .. import filters, limits, telemetry
+from .. import filters, telemetry
 from ..documents import unit_vectors
 from ..errors import InvalidInput
-from ..filters import Filter
+from ..filters import Filter, Where
 from ..models.binding import BoundModel
 from ..models.protocols import clean_texts
 from ..stores.protocol import Store
 from ..threads import cores, in_threads
 from .hits import Hits
-from .options import Options, check_count, check_query
+from .options import Options, check_page, check_query
 from .search import Search
 
 _QUERIES_AT_ONCE, _SHARE = 256, 64
@@ -29,10 +29,12 @@ class Searcher:
     def __init__(self, store: Store, model: BoundModel, scope: Filter | None) -> None:
         self.store, self.model, self.scope = store, model, scope
 
+    def filter(self, where: Where | None) -> Filter | None:
+        """What a document must pass: the scope, and `where`."""
+        return filters.all_of(self.scope, filters.parse(where))
+
     def search(self, query: str, k: int, offset: int, options: Options) -> Hits:
-        check_count("k", k, 0)
-        check_count("offset", offset, 0)
-        limits.enforce(offset + k, limits.RESULTS, "hits (offset + k)", "narrow the search with a filter")
+        check_page(k, offset)
         with self.open(query, options) as search:
             return search.hits(list(islice(search.ranking(), offset, offset + k)))
 
@@ -61,7 +63,7 @@ class Searcher:
         check_query(query)
         if not query.isascii():
             [query] = clean_texts([query])
-        where = filters.all_of(self.scope, filters.parse(options.where))
+        where = self.filter(options.where)
         with telemetry.searching(query, mode=options.mode, filtered=options.where is not None) as operation:
             start, vector = perf_counter(), None
             if self._needs_embedding(query, options):

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
+import orjson
 from xxhash import xxh3_64_intdigest
 
 from ..filters import Filter
@@ -20,6 +22,7 @@ SAMPLE = 512  # vectors that stand for the corpus: a spread from this many is wi
 COPYING = "copying"  # a setting that is true until `copy` has filled the index; a store may put off work until then
 
 Settings = dict[str, Any]  # JSON values
+parse_settings = lru_cache(maxsize=32)(orjson.loads)  # for reading only: every snapshot shares the result
 
 
 class Statistics(NamedTuple):
@@ -37,6 +40,11 @@ class Keywords(NamedTuple):
     weights: np.ndarray  # float64, not negative
     bonuses: np.ndarray  # float64, not negative
     mean_length: float
+
+    def shares(self, slots: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """What each posting adds, given its term's place in `terms`, its count, and its passage's length."""
+        saturation = K1 * (1 - B) + K1 * B / self.mean_length * lengths
+        return self.weights[slots] * counts / (counts + saturation) + self.bonuses[slots]
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,12 @@ def order_of(keys: Sequence[Any]) -> np.ndarray:
     return places
 
 
-class Snapshot(Protocol):
+class Keyed(Protocol):
+    def keys(self, rows: np.ndarray) -> list[tuple[str, int]]:
+        """The document id and position of each row."""
+
+
+class Snapshot(Keyed, Protocol):
     """The index at one moment, for one thread. A row is an int64 handle on a passage, good for this snapshot only."""
 
     @property
@@ -88,9 +101,6 @@ class Snapshot(Protocol):
 
     def sample(self) -> np.ndarray:
         """The float16 vectors of the SAMPLE passages with the lowest `sample_key`, in that order."""
-
-    def keys(self, rows: np.ndarray) -> list[tuple[str, int]]:
-        """The document id and position of each row."""
 
     def order(self, rows: np.ndarray) -> np.ndarray:
         """Values that sort as `keys(rows)` do, such as those of `order_of`. The rows ascend."""

@@ -8,10 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
 from ..errors import StoreError
-from .records import Batch, DocumentRecord, PassageRecord
+from .records import Batch, DocumentRecord, PassageRecord, batch_of
 
 
 class Spool:
@@ -38,10 +36,8 @@ class Spool:
             self._file.seek(0)
             for size in self._sizes:
                 documents, passages, vectors = marshal.loads(self._file.read(size))
-                yield Batch(
-                    list(map(DocumentRecord._make, documents)),
-                    list(map(PassageRecord._make, passages)),
-                    np.frombuffer(vectors, np.float16).reshape(len(passages), -1) if vectors else None,
+                yield batch_of(
+                    list(map(DocumentRecord._make, documents)), list(map(PassageRecord._make, passages)), vectors
                 )
         if self._last:
             yield self._last

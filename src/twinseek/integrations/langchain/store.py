@@ -20,6 +20,7 @@ from ...index import Index
 from ...models.binding import Model
 from ...retrieval.fusion import check_number
 from ...retrieval.options import Options, check_count
+from ...retrieval.passages import vectors_of
 from ..passages import Source, search_options
 from .embeddings import LangChainEmbedder
 from .filters import LangChainFilter, as_where, with_filter
@@ -160,7 +161,7 @@ class TwinseekVectorStore(VectorStore):
             if vectors:
                 if search.vector is None:
                     raise InvalidInput("relevance scores and MMR need vectors; use an index and a mode that have them")
-                matrix = snapshot.vectors(np.sort(rows))[rows.argsort().argsort()].astype(np.float32)
+                matrix = vectors_of(snapshot, rows)
                 cosines = matrix @ search.vector
         return _Results([stored[id] for id in ids], [ranked.score for ranked in top], matrix, cosines)
 

@@ -13,7 +13,7 @@ from ...analysis.lexicon import Lexicon
 from ...fields import field_terms
 from ...vectors import half_bits
 from ..protocol import order_of, sample_key
-from ..records import decode_passage
+from ..records import decode_passage, stacked
 from .inversion import count_holders, invert, number_terms, renumber
 from .quantised import quantise
 from .segment_file import Arrays
@@ -53,7 +53,6 @@ def analyze(rows: Sequence[SourceRow], lexicon: Lexicon) -> Part:
     pairs = np.array([number for numbers in held for number in numbers], np.int64) << 32
     pairs |= np.repeat(np.arange(len(rows)), _sizes(held))
 
-    joined = np.frombuffer(b"".join(filter(None, vectors)), np.uint16)
     return Part(
         np.array(numbers, np.int64),
         list(map(str.encode, ids)),
@@ -64,7 +63,7 @@ def analyze(rows: Sequence[SourceRow], lexicon: Lexicon) -> Part:
         token_counts,
         list(fields),
         pairs,
-        joined.reshape(len(rows), len(joined) // len(rows)),
+        stacked(vectors).view(np.uint16),
     )
 
 

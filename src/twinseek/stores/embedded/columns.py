@@ -5,7 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from ...analysis.occurrences import find_occurrences, hold_phrase, phrase_terms
+from ...analysis.analyzer import phrase_terms
+from ...analysis.occurrences import find_occurrences, hold_phrase
 from ...filters import And, Between, Filter, Not, OneOf, Or, Phrase
 from .bm25 import look_up
 from .segment_file import Arrays

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...errors import CorruptIndex, StoreError
+from .. import refusals
 
 _PAGE_BYTES = 8192
 _BUSY_SLICE = 0.2  # SQLite waits this long at a time, since Ctrl-C is only seen between its calls
@@ -31,7 +32,7 @@ class Database:
     def take(self) -> sqlite3.Connection:
         with self._lock:
             if self._closed:
-                raise StoreError(f"{self.path.parent} is closed; open it again with Index(...)")
+                raise refusals.closed(self.path.parent)
             connection = self._idle.pop() if self._idle else self._connect()
             self._lent.add(connection)
         return connection
@@ -83,10 +84,7 @@ class Database:
                     if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
                         raise
                 if time.monotonic() > deadline:
-                    raise StoreError(
-                        f"{self.path.parent} was kept busy by another process for {self._timeout:g} s; "
-                        "try again, or open the index with a longer timeout="
-                    )
+                    raise refusals.busy(self.path.parent, self._timeout)
                 time.sleep(0.002)
         finally:
             connection.execute(f"PRAGMA busy_timeout = {max(self._timeout, 5) * 1000:.0f}")

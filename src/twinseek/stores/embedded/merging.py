@@ -15,6 +15,7 @@ import numpy as np
 
 from ...analysis.analyzer import Analyzer
 from ...errors import CorruptIndex
+from ...runs import runs
 from . import tables
 from .segment_file import SegmentFile, write_segment
 from .tables import SegmentEntry
@@ -50,7 +51,7 @@ def rewrite(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, gr
     span = [group[0].first, group[-1].last]
     connection.execute("DELETE FROM segments WHERE first BETWEEN ? AND ?", span)
     parts = (part for entry in group for part in _parts(connection, folder, analyzer, entry))
-    for filling in _fillings(parts):
+    for filling in runs(parts, SEGMENT_ROWS, SEGMENT_WEIGHT, lambda part: part.weight, lambda part: len(part.ids)):
         arrays, name = build(filling), uuid.uuid4().hex + SUFFIX
         write_segment(folder / name, arrays)
         first, last = arrays.numbers[[0, -1]].tolist()
@@ -64,15 +65,9 @@ def analyzed_parts(connection: sqlite3.Connection, analyzer: Analyzer, first: in
     from ...analysis.lexicon import Lexicon
     from .building import analyze
 
-    lexicon, rows, size = Lexicon(analyzer), [], 0
-    for row in tables.source_rows(connection, first, last):
-        rows.append(row)
-        size += len(row[4]) + len(row[5])
-        if len(rows) == _PART_ROWS or size > _PART_CHARACTERS:
-            yield analyze(rows, lexicon)
-            rows, size = [], 0
-    if rows:
-        yield analyze(rows, lexicon)
+    lexicon, rows = Lexicon(analyzer), tables.source_rows(connection, first, last)
+    for run in runs(rows, _PART_ROWS, _PART_CHARACTERS, lambda row: len(row[4]) + len(row[5])):
+        yield analyze(run, lexicon)
 
 
 def sweep(connection: sqlite3.Connection, folder: Path) -> None:
@@ -121,17 +116,3 @@ def _parts(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, ent
             yield live_part(file.arrays, ~np.isin(file.arrays.numbers, tables.tombstones(connection, entry)))
             return
     yield from analyzed_parts(connection, analyzer, entry.first, entry.last)
-
-
-def _fillings(parts: Iterable["Part"]) -> Iterator[list["Part"]]:
-    """Runs of parts that each fill one segment."""
-    filling: list[Part] = []
-    rows = weight = 0
-    for part in parts:
-        rows, weight = rows + len(part.ids), weight + part.weight
-        if filling and (rows > SEGMENT_ROWS or weight > SEGMENT_WEIGHT):
-            yield filling
-            filling, rows, weight = [], len(part.ids), part.weight
-        filling.append(part)
-    if filling:
-        yield filling

@@ -2,22 +2,18 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-import orjson
 
 from ...filters import Filter
-from ..protocol import Keywords, Settings, Statistics
-from ..records import Batch, DocumentRecord, StoredPassage, passes
+from ..protocol import Keywords, Settings, Statistics, parse_settings
+from ..records import Batch, DocumentRecord, StoredPassage, passage_numbers, passes
 from . import tables
 
 if TYPE_CHECKING:
     from ...analysis.occurrences import Occurrences
     from .view import View
-
-_parse_settings = lru_cache(maxsize=32)(orjson.loads)
 
 
 class EmbeddedSnapshot:
@@ -27,7 +23,7 @@ class EmbeddedSnapshot:
         self.generation, self._documents, settings = connection.execute(
             "SELECT generation, documents, settings FROM state"
         ).fetchone()
-        self.settings: Settings = _parse_settings(settings)
+        self.settings: Settings = parse_settings(settings)
 
     @property
     def view(self) -> "View":
@@ -64,9 +60,7 @@ class EmbeddedSnapshot:
 
     def rows(self, id: str, positions: range | None = None) -> np.ndarray:
         found = self.connection.execute("SELECT number, passages FROM documents WHERE id = ?", [id]).fetchone()
-        number, count = found or (0, 0)
-        first, stop = (0, count) if positions is None else (max(positions.start, 0), min(positions.stop, count))
-        return self.view.rows_of(np.arange(number + first, number + stop))
+        return self.view.rows_of(passage_numbers(found, positions))
 
     def documents(self, ids: Sequence[str]) -> list[DocumentRecord]:
         return tables.documents(self.connection, ids)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 import orjson
 
 from ...analysis.analyzer import Analyzer, analyzer_for
-from ...errors import CorruptIndex, IndexNotFound, InvalidInput, OutOfScope, StoreError, TwinseekError
+from ...errors import CorruptIndex, InvalidInput, StoreError, TwinseekError
 from ...filters import Filter, all_of
+from .. import refusals
 from ..protocol import Change, Settings
 from ..records import passes
 from . import merging, tables
@@ -47,7 +48,7 @@ class EmbeddedStore:
         try:
             if not self._is_ready():
                 if initial is None:
-                    raise IndexNotFound(f"there is no index in {location}; create one with `add` or `sync`")
+                    raise refusals.not_found(location)
                 self._create(settings or initial())
         except BaseException:
             self.close()
@@ -78,7 +79,7 @@ class EmbeddedStore:
             for batch in change.batches:
                 replaced = _spans(connection, [document.id for document in batch.documents], change.within)
                 if not all(inside for _, inside in replaced):
-                    raise OutOfScope("an id is taken by a document outside this scope; use another id")
+                    raise refusals.taken_outside_scope()
                 tables.remove(connection, [span for span, _ in replaced])
                 tables.insert(connection, batch)
             merging.maintain(connection, self._folder, _analyzer(before))
@@ -196,7 +197,7 @@ class EmbeddedStore:
 
     def _refuse_other_contents(self, creating: bool) -> None:
         if not creating:
-            raise IndexNotFound(f"there is no index in {self.location}; create one with `add` or `sync`")
+            raise refusals.not_found(self.location)
         if self._folder.is_file():
             raise InvalidInput(f"{self.location} is a file; an index is a folder")
         names = [path.name for path in self._folder.glob("[!.]*")]
@@ -221,10 +222,7 @@ class EmbeddedStore:
         if application != tables.APPLICATION_ID:
             raise InvalidInput(f"{self._database.path} is not a twinseek database; give a new or empty folder")
         if version != tables.FORMAT_VERSION:
-            raise StoreError(
-                f"{self.location} has format {version}, and this twinseek reads format {tables.FORMAT_VERSION}; "
-                "upgrade twinseek"
-            )
+            raise refusals.other_version(self.location, "format", version, tables.FORMAT_VERSION)
         return True
 
     def _create(self, settings: Settings) -> None:

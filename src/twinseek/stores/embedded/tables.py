@@ -12,8 +12,9 @@ import numpy as np
 import orjson
 from xxhash import xxh3_64_intdigest
 
+from ...runs import runs
 from ..protocol import Settings
-from ..records import Batch, DocumentRecord, PassageRecord, StoredPassage
+from ..records import SCAN_DOCUMENTS, SCAN_SIZE, Batch, DocumentRecord, PassageRecord, StoredPassage, batch_of
 
 FORMAT_VERSION = 1
 APPLICATION_ID = 0x7477736B  # "twsk"
@@ -38,7 +39,6 @@ _DOCUMENT = "id, title, text, metadata, passages, source, stamp"
 _PASSAGE = "d.id, p.position, d.title, d.metadata, coalesce(p.text, d.text), p.layout"
 _JOINED = "passages p JOIN documents d ON d.number = p.number - p.position"
 _PARAMETERS = 900  # the least that any SQLite allows in a statement is 999
-_SCAN_DOCUMENTS, _SCAN_CHARACTERS = 1000, 8_000_000
 LAST_NUMBER = 2**62
 
 SourceRow = tuple[int, str, int, str, bytes, str, bytes | None, bytes | None]  # number, a StoredPassage, vector
@@ -149,24 +149,12 @@ def source_rows(connection: sqlite3.Connection, first: int, last: int) -> sqlite
 
 
 def scan(connection: sqlite3.Connection, after: str | None) -> Iterator[Batch]:
-    documents, rows, size = [], [], 0
-    query = f"SELECT number, {_DOCUMENT} FROM documents WHERE id > ? ORDER BY id"
-    for number, *fields in connection.execute(query, [after or ""]):
-        documents.append(document := DocumentRecord(*fields))
-        rows += connection.execute(
-            "SELECT text, layout, digest, vector FROM passages WHERE number >= ?1 AND number < ?1 + ?2 ORDER BY number",
-            [number, document.passages],
-        ).fetchall()
-        size += len(document.text) + len(document.metadata)
-        if len(documents) == _SCAN_DOCUMENTS or size > _SCAN_CHARACTERS:
-            yield _batch(documents, rows)
-            documents, rows, size = [], [], 0
-    if documents:
-        yield _batch(documents, rows)
-
-
-def _batch(documents: list[DocumentRecord], rows: list[Any]) -> Batch:
-    vectors = None
-    if rows and rows[0][3]:
-        vectors = np.frombuffer(b"".join(row[3] for row in rows), np.float16).reshape(len(rows), -1)
-    return Batch(documents, [PassageRecord(*row[:3]) for row in rows], vectors)
+    found = connection.execute(f"SELECT number, {_DOCUMENT} FROM documents WHERE id > ? ORDER BY id", [after or ""])
+    numbered = ((row[0], DocumentRecord._make(row[1:])) for row in found)
+    query = "SELECT number, text, layout, digest, vector FROM passages WHERE number IN ({})"
+    for run in runs(numbered, SCAN_DOCUMENTS, SCAN_SIZE, lambda each: each[1].size):
+        numbers = [number + position for number, document in run for position in range(document.passages)]
+        held = {row[0]: row for row in select_in(connection, query, numbers)}
+        rows = [held[number] for number in numbers]
+        passages = [PassageRecord._make(row[1:4]) for row in rows]
+        yield batch_of([document for _, document in run], passages, b"".join([row[4] or b"" for row in rows]))

@@ -7,7 +7,7 @@ from ..served.analysed import analyse
 from .bulk import Bulk
 from .cluster import Cluster
 from .layout import binary
-from .scanning import Scanned, batch_of, runs, scan_records
+from .scanning import Scanned, as_batch, in_runs, scan_records
 from .searching import by_ids
 from .state import read_state
 from .turn import take_turn
@@ -19,16 +19,16 @@ _NAMED = 20  # half-written documents, in one report
 def repair(cluster: Cluster, timeout: float) -> None:
     with take_turn(cluster, timeout) as turn, Bulk(cluster, turn) as bulk:
         turn.before_writing()  # so that the totals are counted again, even in an empty index
-        for run in runs(scan_records(cluster)):
+        for run in in_runs(scan_records(cluster)):
             delete(cluster, bulk, by_ids(scanned.id for scanned in run if not scanned.document))
-            replace(cluster, bulk, turn, [batch_of([scanned for scanned in run if scanned.is_whole])])
+            replace(cluster, bulk, turn, [as_batch([scanned for scanned in run if scanned.is_whole])])
 
 
 def faults(cluster: Cluster) -> list[str]:
     before = read_state(cluster).state
     counts: Counter[str] = Counter()
     torn, passages = [], 0
-    for run in runs(scan_records(cluster, tokens=True)):
+    for run in in_runs(scan_records(cluster, tokens=True)):
         passages += sum(len(scanned.passages) for scanned in run)
         torn += [scanned.id for scanned in run if scanned.document and not scanned.is_whole]
         counts.update(_passage_faults(run, before.settings["language"], before.settings["dimensions"]))
@@ -51,7 +51,7 @@ def _passage_faults(run: list[Scanned], language: str, dimensions: int | None) -
             yield "documents have a vector of the wrong size"
         elif scanned.is_whole:
             sound.append(scanned)
-    for scanned, document in zip(sound, analyse(batch_of(sound), language), strict=True):
+    for scanned, document in zip(sound, analyse(as_batch(sound), language), strict=True):
         for hit, passage in zip(scanned.passages, document.passages, strict=True):
             if binary(hit, "tokens") != passage.tokens:
                 yield "passages are indexed under other terms than those of their text"

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import orjson
 
-from ...errors import IndexNotFound, InvalidInput, MissingExtra, StoreError
+from ...errors import InvalidInput, MissingExtra, StoreError
+from .. import refusals
 from .address import Address
 from .signing import signer_for
 
@@ -79,16 +80,13 @@ class Cluster:
     def refusal(self, status: int, error: Json | str) -> Exception:
         """What to raise for a failed request, or for a failed item of one."""
         if isinstance(error, dict) and error.get("type") == "index_not_found_exception":
-            return self.not_found()
+            return refusals.not_found(self.location)
         if status == 401:
             return StoreError(f"{self.location} refused the sign-in; check the user and password, or aws_region")
         if status == 413:
             return StoreError(f"{self.location} refused a request as too large; raise its http.max_content_length")
         kind = Unavailable if status == 429 or status >= 500 else StoreError
         return kind(f"{self.location} refused a request with status {status} ({reason(error)})")
-
-    def not_found(self) -> IndexNotFound:
-        return IndexNotFound(f"there is no index at {self.location}; create one with `add` or `sync`")
 
     def not_opensearch(self) -> StoreError:
         return StoreError(f"{self.location} does not answer as OpenSearch does; check the host and the port")
@@ -100,7 +98,7 @@ class Cluster:
 
     def _transport(self) -> Transport:
         if self._closed:
-            raise StoreError(f"{self.location} is closed; open it again")
+            raise refusals.closed(self.location)
         if not (transport := self._transports.get(os.getpid())):
             hosts = [{"host": host, "port": port} for host, port in self.address.hosts]
             transport = self._transports[os.getpid()] = Transport(

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from ... import limits
-from ...analysis.analyzer import FLAG_BITS
+from ...analysis.analyzer import phrase_terms
 from ...filters import And, Between, Filter, Not, OneOf, Or, Phrase
 from .cluster import Json
 from .layout import spelt
@@ -58,7 +56,7 @@ class _Translator:
                 self.conditions += 1
                 return {"range": {"fields": {"gte": where.low.hex(), "lt": where.high.hex()}}}  # hex keeps the order
             case Phrase():
-                words = spelt(np.unique(np.array(where.tokens, np.int64) >> FLAG_BITS)[:_PHRASE_WORDS])
+                words = spelt(phrase_terms(where.tokens)[:_PHRASE_WORDS])
                 self.words += len(words)
                 return matching(*[{"term": {"terms": word}} for word in words])
             case Or():

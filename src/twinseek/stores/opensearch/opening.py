@@ -6,6 +6,7 @@ The name is an alias. Writes demand one, so a write that follows a drop fails in
 from collections.abc import Callable
 
 from ...errors import InvalidInput, SettingsMismatch, StoreError
+from .. import refusals
 from ..protocol import Settings
 from .cluster import Cluster, Json, reason
 from .layout import FORMAT_VERSION, INDEX_SETTINGS, MAPPING
@@ -20,7 +21,7 @@ def open_index(cluster: Cluster, initial: Callable[[], Settings] | None) -> None
         _create(cluster, initial())
         found = find_index(cluster)
     if not found:
-        raise cluster.not_found()
+        raise refusals.not_found(cluster.location)
     _, index = found
     shards = index["settings"]["index"]["number_of_shards"]
     if (given := cluster.address.parameters.get("shards", shards)) != shards:
@@ -45,10 +46,7 @@ def find_index(cluster: Cluster) -> tuple[str, Json] | None:
     if name == cluster.address.name:
         raise InvalidInput(f"{cluster.location} is the index behind a twinseek name; open it by an alias")
     if own["format"] != FORMAT_VERSION:
-        raise StoreError(
-            f"{cluster.location} has format {own['format']}, and this twinseek reads format {FORMAT_VERSION}; "
-            "upgrade twinseek"
-        )
+        raise refusals.other_version(cluster.location, "format", own["format"], FORMAT_VERSION)
     return name, index
 
 

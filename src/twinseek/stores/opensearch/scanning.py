@@ -5,14 +5,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...errors import CorruptIndex
-from ..records import Batch, DocumentRecord
-from ..served.snapshot import stacked
+from ...runs import runs
+from ..records import SCAN_DOCUMENTS, SCAN_SIZE, Batch, DocumentRecord, batch_of
 from .cluster import Cluster, Json
 from .layout import LAST_PART, RECORDS, PassageValue, binary, document_of, last_part, version_of
 from .searching import every_hit, point_in_time, request
 
 _PAGE = 500
-_BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1000, 8_000_000
 
 
 class Scanned(NamedTuple):
@@ -44,29 +43,21 @@ def _scanned(id: str, records: list[Json]) -> Scanned:
 
 
 def scan_batches(cluster: Cluster, after: str | None) -> Iterator[Batch]:
-    for run in runs(scanned for scanned in scan_records(cluster, after) if scanned.document):
+    for run in in_runs(scanned for scanned in scan_records(cluster, after) if scanned.document):
         if torn := [scanned.id for scanned in run if not scanned.is_whole]:
             raise CorruptIndex(f"a failed write left {torn[0]!r:.60} half written in {cluster.location}; run check")
-        yield batch_of(run)
+        yield as_batch(run)
 
 
-def runs(documents: Iterable[Scanned]) -> Iterator[list[Scanned]]:
+def in_runs(documents: Iterable[Scanned]) -> Iterator[list[Scanned]]:
     """Runs that are small enough to hold in memory."""
-    run, size = [], 0
-    for scanned in documents:
-        run.append(scanned)
-        size += len(scanned.document.text) + len(scanned.document.metadata) if scanned.document else 0
-        if len(run) == _BATCH_DOCUMENTS or size > _BATCH_CHARACTERS:
-            yield run
-            run, size = [], 0
-    if run:
-        yield run
+    return runs(documents, SCAN_DOCUMENTS, SCAN_SIZE, lambda each: each.document.size if each.document else 0)
 
 
-def batch_of(run: list[Scanned]) -> Batch:
+def as_batch(run: list[Scanned]) -> Batch:
     """`run` holds whole documents only."""
     hits = [hit for scanned in run for hit in scanned.passages]
     digests = [bytes.fromhex(hit["fields"].get("digest", [""])[0]) or None for hit in hits]
     passages = [PassageValue.of(hit).record(digest) for hit, digest in zip(hits, digests, strict=True)]
-    vectors = stacked(binary(hit, "vector") for hit in hits)
-    return Batch([scanned.document for scanned in run if scanned.document], passages, vectors if vectors.size else None)
+    documents = [scanned.document for scanned in run if scanned.document]
+    return batch_of(documents, passages, b"".join([binary(hit, "vector") for hit in hits]))

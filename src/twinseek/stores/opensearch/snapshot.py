@@ -11,16 +11,17 @@ import numpy as np
 
 from ...errors import StoreError
 from ...filters import Filter
+from ..cutting import best_by_terms
 from ..protocol import SAMPLE, Keywords, Settings, Statistics
-from ..records import Batch, DocumentRecord, StoredPassage
-from ..served.snapshot import Candidate, GenerationCache, ServedSnapshot, stacked
+from ..records import Batch, DocumentRecord, StoredPassage, stacked
+from ..served.snapshot import Candidate, GenerationCache, ServedSnapshot
 from .cluster import Cluster, Json
 from .dense import exact_query, graph_query
 from .filtering import Translated, matching, translate
 from .layout import DOCUMENTS, LAST_PART, ORDER, PASSAGES, PassageValue, binary, document_of, position_of, version_of
 from .scanning import scan_batches
 from .searching import IDS_AT_ONCE, PAGE, by_ids, counting, every_hit, hits, request, search, search_many, total
-from .sparse import count_holders, keyword_query, keyword_scores
+from .sparse import count_holders, keyword_query
 from .state import State
 
 _CANDIDATE = ["passage", "tokens", "vector"]
@@ -81,9 +82,8 @@ class OpenSearchSnapshot(ServedSnapshot):
             )
         found = self._best(searches, f"q{keywords.terms.sum()}" if keywords else None)
         by_terms, by_vector = self._admit(found.get("sparse", [])), found.get("dense", [])
-        if keywords and len(by_terms) > n:
-            scores = keyword_scores(keywords, self.occurrences(by_terms, keywords.terms))
-            by_terms = by_terms[np.lexsort((self.order(by_terms), -scores))[:n]]
+        if keywords:  # the server keeps a passage's length in one byte, so its scores differ a little
+            by_terms = best_by_terms(self, by_terms, keywords, n)
         if by_graph and vector is not None:
             by_vector = self._completed(by_vector, vector, n, passing)
         return by_terms, self._admit(by_vector[:n])

@@ -1,18 +1,14 @@
-"""The keyword channel: corpus statistics, the server's BM25 to choose passages, and ours to cut them to the best."""
+"""The keyword channel: corpus statistics, and the query by which the server's BM25 chooses passages."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..protocol import K1, B, Keywords, Statistics
+from ..protocol import Keywords, Statistics
 from .cluster import Cluster, Json
 from .filtering import SERVER_CLAUSES, Translated
 from .layout import spelt
 from .searching import counting, search_many, total
-
-if TYPE_CHECKING:
-    from ...analysis.occurrences import Occurrences
 
 _GROUP = 24
 _COUNTS_AT_ONCE = 1000
@@ -53,16 +49,3 @@ def keyword_query(keywords: Keywords, statistics: Statistics, where: Translated)
     if lightest:  # they share one clause, so that each still finds its passages
         should.append({"terms": {"terms": lightest, "boost": float(keywords.weights.min())}})
     return {"bool": {"should": should, "minimum_should_match": 1, "filter": where.queries}}
-
-
-def keyword_scores(keywords: Keywords, occurrences: "Occurrences") -> np.ndarray:
-    """The scores that `Keywords` defines. The server's differ a little: it keeps a passage's length in one byte."""
-    from ...analysis.occurrences import SLOT
-
-    found, ends, lengths = occurrences
-    passages = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
-    pairs, counts = np.unique(passages * len(keywords.terms) + found[:, SLOT], return_counts=True)
-    passages, slots = np.divmod(pairs, len(keywords.terms))
-    saturation = K1 * (1 - B + B * lengths[passages] / keywords.mean_length)
-    shares = keywords.bonuses[slots] + keywords.weights[slots] * counts / (counts + saturation)
-    return np.bincount(passages, shares, len(ends))

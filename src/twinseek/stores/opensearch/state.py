@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import orjson
 
+from .. import refusals
 from ..protocol import Settings
 from .cluster import Cluster, Json
 
@@ -42,7 +43,7 @@ class Revision(NamedTuple):
 
 def read_state(cluster: Cluster) -> Revision:
     if not (revision := find_state(cluster)):
-        raise cluster.not_found()
+        raise refusals.not_found(cluster.location)
     return revision
 
 

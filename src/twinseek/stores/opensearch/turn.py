@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import StoreError, TwinseekError
+from .. import refusals
 from .cluster import Cluster, Unavailable, patiently, tries
 from .layout import PASSAGES
 from .searching import counting, search_once, shard_failure, total
@@ -113,4 +114,4 @@ def _acquire(cluster: Cluster, timeout: float) -> tuple[Turn, bool]:
         claim = replace(state, writer=me, renewed=time.time(), settled=False)
         if (state.writer in (None, me) or lapsed) and (taken := replace_state(cluster, claim, revision)):
             return Turn(cluster, taken), not state.settled
-    raise StoreError(f"{cluster.location} is busy: another writer kept its turn for {timeout:g} s; raise timeout=")
+    raise refusals.busy(cluster.location, timeout)

@@ -8,8 +8,8 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from ... import limits
-from ...errors import OutOfScope
 from ...filters import Not, all_of
+from .. import refusals
 from ..protocol import Change, Settings
 from ..records import Batch, DocumentRecord
 from ..served.analysed import analyse
@@ -80,7 +80,7 @@ def _refuse_outside(cluster: Cluster, batches: Iterable[Batch], outside: list[Js
     for batch in batches:
         for query in by_ids(document.id for document in batch.documents):
             if total(search(cluster, counting(matching(query, *outside)))):
-                raise OutOfScope("an id is taken by a document outside this scope; use another id")
+                raise refusals.taken_outside_scope()
 
 
 def _fix_dimensions(cluster: Cluster, turn: Turn, settings: Settings) -> None:

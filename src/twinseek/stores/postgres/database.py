@@ -11,6 +11,7 @@ import psycopg
 from psycopg import errors
 
 from ...errors import CorruptIndex, IndexNotFound, StoreError, TwinseekError
+from .. import refusals
 from ..served.urls import scrubbed, shown
 from .address import parse_address
 from .wire import Binary, BinaryDumper
@@ -68,7 +69,7 @@ class Database:
     def session(self, opening: str) -> Iterator[Session]:
         """A session that has run a script, which must be safe to repeat. What is not committed is rolled back."""
         if self._closed:
-            raise StoreError(f"{self.location} is closed; open it again with Index(...)")
+            raise refusals.closed(self.location)
         pool = self._pools.get(os.getpid()) or self._pools.setdefault(os.getpid(), _Pool())
         if not pool.vacancies.acquire(timeout=min(max(self.timeout, LEAST_PATIENCE), threading.TIMEOUT_MAX)):
             raise StoreError(f"all {CONNECTIONS} connections to {self.location} stayed busy; use fewer threads")
@@ -132,10 +133,7 @@ class Database:
         location, cause = self.location, self._cause(error)
         match error:
             case errors.LockNotAvailable():
-                return StoreError(
-                    f"{location} was kept busy by another process for {self.timeout:g} s; "
-                    "try again, or open the index with a longer timeout="
-                )
+                return refusals.busy(location, self.timeout)
             case errors.UndefinedTable():
                 return IndexNotFound(f"there is no longer an index at {location} ({cause}); create it again")
             case errors.InsufficientPrivilege():

@@ -3,12 +3,13 @@
 A row for each posting would be several times as large, and summing such rows in SQL is what makes ranking slow there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...analysis.analyzer import BESIDE, FLAG_BITS
+from ...runs import runs
 from .database import Session
 from .wire import bigints
 
@@ -118,29 +119,16 @@ class PostingsEditor:
 def repack(session: Session) -> None:
     """Join the blocks that deletions and small writes have left part empty."""
     query = f"SELECT term, sum(size) FROM {{postings}} GROUP BY term HAVING count(*) > ceil(sum(size) / {BLOCK}.0)"
-    for terms in _runs_of_terms(session.run(query)):
-        rows = session.run(
-            "DELETE FROM {postings} WHERE term = ANY($1::bigint[]) RETURNING term, first, block", bigints(terms)
-        )
+    for run in runs(session.run(query), _TERMS_AT_ONCE, _PENDING_BYTES, lambda row: row[1] * POSTING.itemsize):
+        terms = bigints([term for term, _ in run])
+        rows = session.run("DELETE FROM {postings} WHERE term = ANY($1::bigint[]) RETURNING term, first, block", terms)
         _write(session, *unpacked([(term, block) for term, _, block in sorted(rows)]))
-
-
-def _runs_of_terms(sized: list[tuple[int, int]]) -> Iterator[list[int]]:
-    terms, postings = [], 0
-    for term, size in sized:
-        terms.append(term)
-        postings += size
-        if len(terms) == _TERMS_AT_ONCE or postings * POSTING.itemsize > _PENDING_BYTES:
-            yield terms
-            terms, postings = [], 0
-    if terms:
-        yield terms
 
 
 def _write(session: Session, terms: np.ndarray, postings: np.ndarray, *groups: np.ndarray) -> None:
     """Cut ordered postings into blocks. None holds two terms, or two groups."""
-    runs = _run_starts(terms, *groups)
-    places = np.arange(len(terms)) - np.repeat(runs, np.diff(runs, append=len(terms)))
+    firsts = _run_starts(terms, *groups)
+    places = np.arange(len(terms)) - np.repeat(firsts, np.diff(firsts, append=len(terms)))
     starts = np.flatnonzero(places % BLOCK == 0)
     sizes, data, width = np.diff(starts, append=len(terms)).tolist(), postings.tobytes(), POSTING.itemsize
     blocks = (data[start * width : (start + size) * width] for start, size in zip(starts.tolist(), sizes, strict=True))

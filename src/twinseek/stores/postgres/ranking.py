@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...filters import Filter
-from ..protocol import K1, B, Keywords
+from ..protocol import Keywords
 from . import graph
 from .conditions import Statement
 from .database import Session
@@ -21,10 +21,8 @@ _GROWTH = 4
 
 def bm25(keywords: Keywords, postings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of the passages that hold any of the terms, ascending, and their scores."""
-    joined, sizes = np.concatenate(postings), list(map(len, postings))
-    counts = (joined["key"] & MOST_COUNT).astype(float)
-    saturation = K1 * (1 - B) + K1 * B / keywords.mean_length * joined["length"]
-    scores = np.repeat(keywords.weights, sizes) * counts / (counts + saturation) + np.repeat(keywords.bonuses, sizes)
+    joined, slots = np.concatenate(postings), np.repeat(np.arange(len(postings)), list(map(len, postings)))
+    scores = keywords.shares(slots, (joined["key"] & MOST_COUNT).astype(float), joined["length"])
     numbers = numbers_of(joined)
     order = numbers.argsort(kind="stable")  # sums run in the order of the terms, so equal passages tie exactly
     numbers = numbers[order]

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..records import Batch, DocumentRecord, PassageRecord
+from ..records import SCAN_DOCUMENTS, SCAN_SIZE, Batch, DocumentRecord, PassageRecord
 from .database import Session
 from .wire import bigints, byteas, halves
 
 _DOCUMENT = "id, title, text, metadata, passages, source, stamp"
-_SCAN_DOCUMENTS, _SCAN_BYTES = 1000, 8_000_000
 
 
 def documents(session: Session, ids: Sequence[str]) -> list[DocumentRecord]:
@@ -22,8 +21,8 @@ def scan(session: Session, column: str, after: bytes | int) -> Iterator[tuple[li
     query = f"""SELECT {column}, number, {_DOCUMENT} FROM (
             SELECT *, sum(size) OVER (ORDER BY {column}) - size AS before FROM (
                 SELECT *, octet_length(text) + octet_length(metadata) AS size FROM {{documents}}
-                WHERE {column} > $1 ORDER BY {column} LIMIT {_SCAN_DOCUMENTS}) page) sized
-        WHERE before < {_SCAN_BYTES} ORDER BY 1"""
+                WHERE {column} > $1 ORDER BY {column} LIMIT {SCAN_DOCUMENTS}) page) sized
+        WHERE before < {SCAN_SIZE} ORDER BY 1"""
     while rows := session.run(query, after):
         after, numbers = rows[-1][0], [row[1] for row in rows]
         passages = session.run(

@@ -12,6 +12,7 @@ from psycopg import errors
 from psycopg.sql import Identifier
 
 from ...errors import InvalidInput, StoreError
+from .. import refusals
 from ..protocol import Settings
 from .address import Address
 from .database import Session
@@ -110,9 +111,7 @@ def read_state(rows: list[tuple], location: str) -> State:
     if len(rows) != 1 or not rows[0] or type(rows[0][0]) is not int:
         raise InvalidInput(f"the tables of {location} are not a twinseek index; use another name")
     if rows[0][0] != FORMAT_VERSION:
-        raise StoreError(
-            f"{location} has format {rows[0][0]}, and this twinseek reads format {FORMAT_VERSION}; upgrade twinseek"
-        )
+        raise refusals.other_version(location, "format", rows[0][0], FORMAT_VERSION)
     return State(*rows[0])
 
 

@@ -1,18 +1,16 @@
 """A snapshot: one repeatable-read transaction. A row is the number of a passage."""
 
-import pickle
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from hashlib import sha256
 from typing import Any
 
 import numpy as np
-import orjson
 
-from ...analysis.analyzer import FLAG_BITS
+from ...analysis.analyzer import phrase_terms
 from ...filters import Filter, Phrase
-from ..protocol import SAMPLE, Keywords, Settings, Statistics
-from ..records import Batch, DocumentRecord, StoredPassage
+from ..protocol import SAMPLE, Keywords, Settings, Statistics, parse_settings
+from ..records import Batch, DocumentRecord, StoredPassage, passage_numbers
 from ..served.snapshot import Candidate, GenerationCache, ServedSnapshot
 from . import graph, ranking, reading
 from .conditions import Statement
@@ -23,7 +21,6 @@ from .wire import bigints, byteas, halves
 
 _FETCHED_AHEAD = 400_000  # postings that come with the statistics, which saves the search a round trip
 
-_parse_settings = lru_cache(maxsize=32)(orjson.loads)
 _BLOCKS = "(SELECT string_agg(block, ''::bytea) FROM {postings} WHERE term = t.term)"
 _STATISTICS = f"""
 SELECT place, frequency, CASE WHEN frequency <= $2 THEN {_BLOCKS} END
@@ -39,7 +36,7 @@ class PostgresSnapshot(ServedSnapshot):
         self._session, self._state, self._cache = session, state, cache
         self._generation = state.identity, state.generation
         self._postings: dict[int, np.ndarray] = {}
-        self.settings: Settings = _parse_settings(state.settings)
+        self.settings: Settings = parse_settings(state.settings)
 
     def statistics(self, terms: np.ndarray) -> Statistics:
         frequencies = np.zeros(len(terms), np.int64)
@@ -55,7 +52,7 @@ class PostgresSnapshot(ServedSnapshot):
     ) -> tuple[np.ndarray, np.ndarray]:
         few = None
         if where is not None:  # a filter may be large, so its digest is the key
-            few = self._cache.get(self._generation, lambda: self._few(where), sha256(pickle.dumps(where)).digest())
+            few = self._cache.get(self._generation, lambda: self._few(where), sha256(repr(where).encode()).digest())
 
         by_terms = by_vector = None
         if keywords:
@@ -95,9 +92,7 @@ class PostgresSnapshot(ServedSnapshot):
 
     def rows(self, id: str, positions: range | None = None) -> np.ndarray:
         found = self._session.run("SELECT number, passages FROM {documents} WHERE id = $1", id.encode())
-        number, count = found[0] if found else (0, 0)
-        first, stop = (0, count) if positions is None else (max(positions.start, 0), min(positions.stop, count))
-        return np.arange(number + first, number + stop)
+        return passage_numbers(found[0] if found else None, positions)
 
     def documents(self, ids: Sequence[str]) -> list[DocumentRecord]:
         return reading.documents(self._session, ids)
@@ -142,8 +137,7 @@ class PostgresSnapshot(ServedSnapshot):
         return [self._postings[term] for term in terms.tolist()]
 
     def _holders(self, phrase: Phrase) -> np.ndarray:
-        terms = np.unique(np.array(phrase.tokens, np.int64) >> FLAG_BITS)
-        return reduce(np.intersect1d, map(numbers_of, self._postings_of(terms)))
+        return reduce(np.intersect1d, map(numbers_of, self._postings_of(phrase_terms(phrase.tokens))))
 
 
 def _candidates(rows: list[Any]) -> dict[int, Candidate]:

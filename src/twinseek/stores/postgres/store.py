@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ...errors import IndexNotFound
+from .. import refusals
 from ..protocol import Change, Settings
 from ..served.scratch import scratch_folder
 from ..served.snapshot import GenerationCache
@@ -35,7 +35,7 @@ class PostgresStore:
                 place = schema.find(session, self._database.address, self.location, creating=False)
             if not place.exists:
                 if initial is None:
-                    raise IndexNotFound(f"there is no index at {self.location}; create one with `add` or `sync`")
+                    raise refusals.not_found(self.location)
                 place = self._create(initial())
             self._database.names = place.names
         except BaseException:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import orjson
 
-from ...errors import OutOfScope
 from ...filters import Filter, all_of
+from .. import refusals
 from ..protocol import COPYING, Change, Settings
 from ..records import Batch, passes
 from ..served.analysed import AnalysedDocument, analyse
@@ -42,7 +42,7 @@ class Transaction:
         for batch in change.batches:
             replaced = list(self._existing([document.id for document in batch.documents], change.within))
             if not all(inside for _, inside in replaced):
-                raise OutOfScope("an id is taken by a document outside this scope; use another id")
+                raise refusals.taken_outside_scope()
             self._remove([number for number, _ in replaced])
             self._insert(batch)
         return len(doomed)

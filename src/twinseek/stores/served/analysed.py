@@ -10,7 +10,7 @@ from ... import metadata
 from ...analysis.analyzer import BESIDE, analyzer_for
 from ...fields import field_terms
 from ..protocol import sample_key
-from ..records import Batch, DocumentRecord, PassageRecord, decode_passage
+from ..records import Batch, DocumentRecord, PassageRecord
 
 
 class AnalysedPassage(NamedTuple):
@@ -33,14 +33,12 @@ class AnalysedDocument(NamedTuple):
 
 
 def analyse(batch: Batch, language: str) -> Iterator[AnalysedDocument]:
-    analyzer, at = analyzer_for(language), 0
+    analyzer = analyzer_for(language)
     fields = cache(lambda stored: sorted(field_terms(metadata.decode(stored))))
-    for document in batch.documents:
+    for document, own in batch.by_document():
         passages = []
-        for position, record in enumerate(batch.passages[at : at + document.passages]):
-            text = document.text if record.text is None else record.text
-            tokens = analyzer.passage_tokens(decode_passage(document.title, text, record.layout))
-            vector = None if batch.vectors is None else batch.vectors[at + position]
+        for position, record in enumerate(batch.passages[own]):
+            tokens = analyzer.passage_tokens(record.passage(document))
+            vector = None if batch.vectors is None else batch.vectors[own.start + position]
             passages.append(AnalysedPassage(position, record, tokens, vector, sample_key(document.id, position)))
-        at += document.passages
         yield AnalysedDocument(document, fields(document.metadata), passages)

@@ -1,13 +1,13 @@
 """The part of a snapshot that is answered from what the server has already sent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..protocol import order_of
-from ..records import StoredPassage
+from ..records import StoredPassage, stacked
 
 if TYPE_CHECKING:
     from ...analysis.occurrences import Occurrences
@@ -26,11 +26,11 @@ class Candidate(NamedTuple):
 
 
 class ServedSnapshot(ABC):
-    """A subclass's `top` fills `candidates`, and may fill `stored`. Whatever else is asked for is fetched, once."""
+    """A subclass's `top` fills `candidates`. Whatever else is asked for is fetched, once."""
 
     def __init__(self) -> None:
         self.candidates: dict[int, Candidate] = {}
-        self.stored: dict[int, StoredPassage] = {}
+        self._stored: dict[int, StoredPassage] = {}
 
     @abstractmethod
     def fetch_candidates(self, rows: list[int]) -> Mapping[int, Candidate]: ...
@@ -55,7 +55,7 @@ class ServedSnapshot(ABC):
         return order_of(self.keys(rows))  # code points sort as UTF-8 does
 
     def passages(self, rows: np.ndarray) -> list[StoredPassage]:
-        return _through(self.stored, rows.tolist(), self.fetch_passages)
+        return _through(self._stored, rows.tolist(), self.fetch_passages)
 
     def _candidates(self, rows: np.ndarray) -> list[Candidate]:
         return _through(self.candidates, rows.tolist(), self.fetch_candidates)
@@ -74,13 +74,6 @@ class GenerationCache:
         if key not in held[1]:
             held[1][key] = fetch()
         return held[1][key]
-
-
-def stacked(vectors: Iterable[bytes]) -> np.ndarray:
-    """Packed float16 vectors as the rows of a matrix."""
-    vectors = list(vectors)
-    joined = np.frombuffer(b"".join(vectors), np.float16)
-    return joined.reshape(len(vectors), len(joined) // max(len(vectors), 1))
 
 
 def _through(held: dict[int, T], rows: list[int], fetch: Callable[[list[int]], Mapping[int, T]]) -> list[T]:

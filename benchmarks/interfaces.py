@@ -1,13 +1,14 @@
 """Every verb through each interface that has it, in milliseconds, with MiniLM.
 
 python -m benchmarks.interfaces CORPUS QUERIES SIZE LOCATION: the location must be free, and is dropped at the end.
-`ask` is `context` plus a chat model's own time, and is left out.
+A build is given the vectors, and `ask` a chat endpoint that answers at once.
 """
 
 import asyncio
 import os
 import subprocess
 import sys
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -17,8 +18,9 @@ import httpx
 import orjson
 from mcp import Client, StdioServerParameters
 
-from twinseek import Index
+from twinseek import Index, OpenAIChat
 
+from .chat import instant_chat
 from .server import served
 from .sets import MINILM
 from .speed.engines import Twinseek
@@ -27,7 +29,7 @@ from .speed.workload import Workload
 from .tables import print_table
 
 _CALLS, _COMMANDS, _LABELS = 30, 2, 50
-_READS = ("search", "context", "explain")
+_READS = ("search", "context", "ask", "explain")
 _HANDBOOK = Path(__file__).parent.parent / "examples" / "handbook"
 _TWINSEEK = [sys.executable, "-m", "twinseek.cli"]
 _numbers = count()
@@ -54,11 +56,12 @@ def small_verbs(read, get, add, delete, info, queries):
     }
 
 
-def library(index, queries, labels, scratch):
-    def read(verb, query):
-        return getattr(index, verb)(query)
+def library(location, workload, labels, chat, scratch):
+    index, llm = Index(location, model=MINILM), OpenAIChat("instant", base_url=chat)
 
-    times = timed(small_verbs(read, index.get, index.add, index.delete, index.info, queries), _CALLS)
+    def read(verb, query):
+        return index.ask(query, llm) if verb == "ask" else getattr(index, verb)(query)
+
     whole = {
         "sync": lambda n: index.sync(_HANDBOOK),
         "evaluate": lambda n: index.evaluate(labels, rerank=False),
@@ -68,24 +71,47 @@ def library(index, queries, labels, scratch):
         "backup": lambda n: index.backup(scratch / "backup"),
         "copy": lambda n: index.copy(scratch / "copy"),
     }
-    return times | timed(whole, 1)
-
-
-def command_line(location, queries):
-    def run(verb, *arguments, **options):
-        subprocess.run([*_TWINSEEK, verb, location, "--", *arguments], check=True, capture_output=True, **options)
-
-    def add(documents):
-        run("add", input=orjson.dumps(*documents))
-
-    verbs = small_verbs(
-        run, lambda ids: run("get", *ids), add, lambda ids: run("delete", *ids), lambda: run("info"), queries
+    return (
+        timed({"build": lambda n: index.add(Twinseek.documents(workload.batches()))}, 1)
+        | timed(small_verbs(read, index.get, index.add, index.delete, index.info, workload.queries), _CALLS)
+        | timed(whole, 1)
+        | timed({"drop": lambda n: index.drop()}, 1)
     )
-    return timed(verbs, _COMMANDS)
 
 
-def http(location, queries):
-    with served(location, ["--workers=1"]) as (_, port), httpx.Client(base_url=f"http://127.0.0.1:{port}") as client:
+def command(location, verb, *arguments, **options):
+    subprocess.run([*_TWINSEEK, verb, location, *arguments], check=True, capture_output=True, **options)
+
+
+def command_line(location, workload, labels, llm, scratch):
+    """It leaves the index that it builds."""
+    run, records = partial(command, location), scratch / "records.jsonl"
+    with records.open("wb") as file:
+        for document in Twinseek.documents(workload.batches()):
+            file.write(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE))
+    small = small_verbs(
+        lambda verb, query: run(verb, *llm * (verb == "ask"), "--", query),
+        lambda ids: run("get", *ids),
+        lambda documents: run("add", input=orjson.dumps(*documents)),
+        lambda ids: run("delete", *ids),
+        lambda: run("info"),
+        workload.queries,
+    )
+    judged = ["--queries", labels, "--no-rerank"]
+    whole = {"sync": [_HANDBOOK], "evaluate": judged, "tune": judged, "compact": [], "check": []}
+    whole |= {verb: [scratch / f"{verb}-by-command"] for verb in ("backup", "copy")}
+    return (
+        timed({"build": lambda n: run("add", records, "--model", MINILM)}, 1)
+        | timed(small, _COMMANDS)
+        | timed({verb: lambda n, verb=verb: run(verb, *whole[verb]) for verb in whole}, 1)
+    )
+
+
+def http(location, queries, llm):
+    with (
+        served(location, ["--workers=1", *llm]) as (_, port),
+        httpx.Client(base_url=f"http://127.0.0.1:{port}") as client,
+    ):
 
         def post(path, **fields):
             client.post(path, json=fields).raise_for_status()
@@ -118,19 +144,22 @@ async def mcp(location, queries):
 if __name__ == "__main__":
     corpus, queries, size, location = sys.argv[1:]
     workload = Workload(corpus, queries, int(size))
-    with Index(location, model=MINILM) as index, TemporaryDirectory() as scratch:
+    with Index(location, model=MINILM) as index:
         assert not len(index), "the location is not free"
+    with TemporaryDirectory() as folder, instant_chat() as chat:
+        scratch, llm = Path(folder), ["--llm=instant", f"--llm-endpoint={chat}"]
+        labels = scratch / "labels.json"  # for timing: each query names any one passage
+        labels.write_bytes(orjson.dumps({query: [str(n)] for n, query in enumerate(workload.queries[-_LABELS:])}))
         try:
-            built = 1e3 * seconds(lambda: index.add(Twinseek.documents(workload.batches())))
-            labels = {query: [str(number)] for number, query in enumerate(workload.queries[-_LABELS:])}  # for timing
             columns = {
-                "command line": command_line(location, workload.queries),
-                "HTTP": http(location, workload.queries),
+                "command line": command_line(location, workload, labels, llm, scratch),
+                "HTTP": http(location, workload.queries, llm),
                 "MCP": asyncio.run(mcp(location, workload.queries)),
             }
-            columns = {"library": {"build": built} | library(index, workload.queries, labels, Path(scratch)), **columns}
         finally:
-            index.drop()
+            dropping = timed({"drop": lambda n: command(location, "drop", "--yes")}, 1)
+        columns["command line"] |= dropping
+        columns = {"library": library(location, workload, labels, chat, scratch), **columns}
     rows = [
         {"verb": verb} | {name: each.get(verb, "") for name, each in columns.items()} for verb in columns["library"]
     ]

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.fuzz import KEYS, check_filter, check_text
 from tests.samples import ids
+from twinseek.analysis import words
 from twinseek.analysis.analyzer import analyzer_for
 from twinseek.analysis.lexicon import Lexicon
-from twinseek.analysis.words import units
 from twinseek.passages import Passage
 
 FINDS = {
@@ -52,7 +52,13 @@ def test_look_alikes_stay_apart(new_index, family):
 @given(st.from_regex(r"[(\[{<\"'`*]{0,2}[A-Za-z0-9][a-z]{0,6}[\"'`*>,.;:!?)\]}]{0,3}", fullmatch=True))
 def test_the_short_cut_for_plain_words_changes_nothing(word):
     analyzer = analyzer_for("en")
-    assert analyzer.tokens(word) == analyzer.tokens_of(units(word))
+    assert analyzer.tokens(word) == analyzer.tokens(word + "\u00ad")  # a soft hyphen is ignored, but is not plain
+
+
+@given(st.text("abZY19_-./:\\@&+#$>'s,(|", max_size=12))
+def test_the_patterns_for_ascii_agree_with_those_for_any_script(text):
+    assert words._ASCII_UNIT.findall(text) == words.UNIT.findall(text)
+    assert words._ASCII_PART.findall(text) == words._PART.findall(text)
 
 
 @settings(max_examples=15)
@@ -61,7 +67,7 @@ def test_analysis_in_bulk_gives_the_same_tokens(monkeypatch, texts):
     monkeypatch.setattr("twinseek.analysis.lexicon._WORTH_IT", 0)
     monkeypatch.setattr("twinseek.analysis.lexicon._MOST_WORDS", 2500)
     analyzer = analyzer_for("en")
-    lexicon = Lexicon(analyzer)
+    lexicon = Lexicon("en")
     for turn in range(4):
         passages = [Passage(text, heading=heading) for text, heading in texts]
         passages.append(Passage(" ".join(f"w{number}" for number in range(500 * turn, 1500 * turn))))

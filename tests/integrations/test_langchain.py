@@ -243,3 +243,21 @@ def test_the_event_loop_goes_on(shop, gate):
     assert len(gate.run(lambda: store.asimilarity_search_with_relevance_scores("gift"))) == 4
     assert len(gate.run(lambda: store.amax_marginal_relevance_search("parcel"))) == 4
     assert gate.run(lambda: store.aadd_texts(["new"], ids=["new"])) == ["new"]
+
+
+@pytest.mark.parametrize("moved", [True, False])
+def test_a_write_during_a_search_puts_nothing_past_the_filter(every_store, new_store, monkeypatch, moved):
+    store = new_store()
+    store.add_texts(["red kettle", "blue kettle"], [{"team": "a"}] * 2, ids=["red", "blue"])
+    with store.index.store.snapshot() as snapshot:
+        kind = type(snapshot)
+    documents = kind.documents
+
+    def after_a_write(snapshot, ids):
+        store.add_texts(["secret"], [{"team": "b"}], ids=["red"]) if moved else store.delete(["red"])
+        return documents(snapshot, ids)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(kind, "documents", after_a_write)
+        found = store.similarity_search_with_relevance_scores("kettle", filter={"team": "a"})
+    assert {document.page_content for document, _ in found} - {"red kettle"} == {"blue kettle"}

@@ -9,7 +9,8 @@ import struct
 from array import array
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import Stemmer
@@ -18,7 +19,21 @@ from xxhash import xxh3_64_intdigest
 from ..errors import InvalidInput
 from ..passages import Passage
 from .stopwords import STOP_WORDS
-from .words import ACCENTED, CAPITALS, CHARACTER, GRAM, PAUSE, WHOLE, Piece, Role, fold, has_digit, squash, units
+from .words import (
+    ACCENTED,
+    CAPITALS,
+    CHARACTER,
+    GRAM,
+    PAUSE,
+    WHOLE,
+    Role,
+    Span,
+    fold,
+    has_digit,
+    pieces_of,
+    split,
+    squash,
+)
 
 ANALYZER_VERSION = 1
 
@@ -30,6 +45,7 @@ HEADING = BESIDE  # term 0
 _CACHED_WORDS = 200_000
 _LONGEST_CACHED = 100
 _PLAIN_WORD = re.compile(r"""[(\[{<"'`*]*([A-Za-z][a-z]*)["'`*>]*([,.;:!?)\]}]*)["'`*>,.;:!?)\]}]*""").fullmatch
+_PAUSE = ("", "", "")
 _pack = struct.Struct("q").pack
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*").fullmatch
 _MARKS = {WHOLE: "=", ACCENTED: "=", CAPITALS: "^", GRAM: "#"}  # these are never stemmed
@@ -69,14 +85,16 @@ class Analyzer:
         self.stem: Callable[[str], str] = str
         with suppress(KeyError):  # a language without a stemmer
             self.stem = Stemmer.Stemmer({"nb": "no", "nn": "no"}.get(language, language), 0).stemWord
-        self._words = _WordCache(self._word_tokens)
+        self._words = _Cache(partial(self._word_tokens, self._unit_tokens))
 
     def tokens(self, text: str) -> bytes:
         """The tokens of a text, as packed int64."""
         return b"".join(map(self._words.__getitem__, text.split()))
 
-    def uncached_tokens(self, text: str) -> bytes:
-        return b"".join(map(self._word_tokens, text.split()))
+    def reader(self) -> Callable[[str], bytes]:
+        """`tokens` for words that each come once. It remembers their identifiers, which recur in other punctuation."""
+        word_tokens = partial(self._word_tokens, _Cache(self._unit_tokens).__getitem__)
+        return lambda text: b"".join(map(word_tokens, text.split()))
 
     def passage_tokens(self, passage: Passage) -> bytes:
         return self.tokens(passage.text) + self.heading_tokens(passage)
@@ -95,26 +113,30 @@ class Analyzer:
             return hash_term(_MARKS[role] + text)
         return hash_term(self.stem(text) if len(text) < _LONGEST_CACHED and not has_digit(text) else text)
 
-    def tokens_of(self, units: Iterable[list[Piece]]) -> bytes:
+    def _unit_tokens(self, span: Span) -> bytes:
         tokens = array("q")
-        last_word = -1
-        for unit in units:
-            for text, role in unit:
-                if (term := self.term(text, role)) is None:
-                    if role is PAUSE and last_word >= 0:
-                        tokens[last_word] |= PAUSE_AFTER
-                elif role <= CHARACTER:
-                    last_word = len(tokens)
-                    tokens.append(term << FLAG_BITS)
-                else:
-                    tokens.append(term << FLAG_BITS | BESIDE)
+        for text, role in pieces_of(span):
+            if (term := self.term(text, role)) is not None:
+                tokens.append(term << FLAG_BITS | (0 if role <= CHARACTER else BESIDE))
         return tokens.tobytes()
 
-    def _word_tokens(self, raw: str) -> bytes:
-        if len(raw) < _LONGEST_CACHED and (plain := _PLAIN_WORD(raw)):  # most words; the same result, sooner
+    def _word_tokens(self, unit_tokens: Callable[[Span], bytes], raw: str) -> bytes:
+        if len(raw) >= _LONGEST_CACHED:
+            unit_tokens = self._unit_tokens
+        elif plain := _PLAIN_WORD(raw):  # most words; the same result, sooner
             token = hash_term(self.stem(plain[1].lower())) << FLAG_BITS
             return _pack(token | PAUSE_AFTER if plain[2] else token)
-        return self.tokens_of(units(raw))
+        tokens, paused = array("q"), True
+        for span in split(raw):
+            if span != _PAUSE:
+                tokens.frombytes(unit_tokens(span))
+                paused = False
+            elif not paused:
+                last_word, paused = -1, True
+                while tokens[last_word] & BESIDE:
+                    last_word -= 1
+                tokens[last_word] |= PAUSE_AFTER
+        return tokens.tobytes()
 
 
 @cache
@@ -122,16 +144,16 @@ def analyzer_for(language: str) -> Analyzer:
     return Analyzer(language)
 
 
-class _WordCache(dict[str, bytes]):
+class _Cache(dict[Any, bytes]):
     """Each distinct word is analysed once, which leaves a dict look-up for each word of a text."""
 
-    def __init__(self, analyze: Callable[[str], bytes]) -> None:
+    def __init__(self, analyze: Callable[[Any], bytes]) -> None:
         self._analyze = analyze
 
-    def __missing__(self, raw: str) -> bytes:
-        tokens = self._analyze(raw)
-        if len(raw) < _LONGEST_CACHED:
+    def __missing__(self, word: Any) -> bytes:
+        tokens = self._analyze(word)
+        if len(word) < _LONGEST_CACHED:
             if len(self) >= _CACHED_WORDS:
                 self.clear()
-            self[raw] = tokens
+            self[word] = tokens
         return tokens

@@ -27,6 +27,7 @@ class Role(IntEnum):
 # Reading a member from its class takes several times as long as reading a name.
 WORD, CHARACTER, PAUSE, BIGRAM, WHOLE, SQUASHED, PART, ACCENTED, CAPITALS, GRAM, NAME = Role
 Piece = tuple[str, Role]
+Span = tuple[str, str, str]  # an unspaced run; or an identifier with and without its marks; or, all empty, a pause
 
 LONGEST_IDENTIFIER = 256  # longer runs are data, not names: their words are enough
 _GRAM_SIZE, _LONGEST_CODE = 4, 32
@@ -34,21 +35,27 @@ _GRAM_SIZE, _LONGEST_CODE = 4, 32
 _UNSPACED_SCRIPTS = r"\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}"
 _UNSPACED = rf"[[{_UNSPACED_SCRIPTS}]&&[\p{{L}}\p{{Mn}}\p{{Mc}}\p{{Nl}}]&&[^\u0300-\u036f]]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
-_WORD = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
-UNIT = regex.compile(
-    rf"""(?P<unspaced>(?=[\p{{L}}\p{{Nl}}]){_UNSPACED}++)
+
+
+def _unit_pattern(unspaced: str, word: str, letter: str) -> str:
+    return rf"""(?P<unspaced>{unspaced})
     | (?P<compound>
-        (?P<prefix>(?<![-.])(?:--?|[.$@\#\\])(?=\p{{L}})|(?<!_)_{{1,3}})?
-        (?P<body>{_WORD}(?:(?:->|[-_./:\\@&+]{{1,3}}){_WORD})*+)
-        (?P<suffix>\+\+?|\#|_{{1,3}})?
+        (?:(?<![-.])(?:--?|[.$@\#\\])(?={letter})|(?<!_)_{{1,3}})?
+        (?P<body>{word}(?:(?:->|[-_./:\\@&+]{{1,3}}){word})*+)
+        (?:\+\+?|\#|_{{1,3}})?
       )(?:'[sS]\b)?
-    | [,.;:!?()\[\]{{}}|、。।،؟]""",
-    regex.V1 | regex.X,
-)
+    | [,.;:!?()\[\]{{}}|、。।،؟]"""
+
+
+_RUN, _WORD = rf"(?=[\p{{L}}\p{{Nl}}]){_UNSPACED}++", rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
+UNIT = regex.compile(_unit_pattern(_RUN, _WORD, r"\p{L}"), regex.V1 | regex.X)
+_ASCII_UNIT = re.compile(_unit_pattern("(?!)", "[A-Za-z0-9]++", "[A-Za-z]"), re.X)  # the same there, in half the time
 # An identifier falls apart in this order, and each level is kept: net::ERR_FAILED holds ERR_FAILED.
 _JOINTS = [re.compile(joint).split for joint in (r"->|[/:\\@&+]+", r"(?<!\d)\.+|\.+(?!\d)", r"-+", r"_+", r"\.+")]
 _PUNCTUATION = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
-_PART = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\d+")
+_ASCII_PUNCTUATION = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_PARTS = r"{0}{{2,}}s(?!{1})|{0}+(?!{1})|{0}?{1}+|\d+"
+_PART, _ASCII_PART = regex.compile(_PARTS.format(r"\p{Lu}", r"\p{Ll}")), re.compile(_PARTS.format("[A-Z]", "[a-z]"))
 _ONE_PART = re.compile(r"[A-Z]?[a-z]*|[0-9]+").fullmatch
 _CHARACTER = regex.compile(r"\X")
 _HAS_DIGIT = re.compile(r"\d").search
@@ -68,12 +75,19 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ"
 
 def units(raw: str) -> list[list[Piece]]:
     """The pieces of each word, identifier, unspaced run or pause in the text. Nothing is stemmed yet."""
+    return list(map(pieces_of, split(raw)))
+
+
+def split(raw: str) -> list[Span]:
     if raw.isascii() and raw.isalnum():
-        return [_compound(raw, raw)]
-    return [
-        _compound(compound, body) if compound else _unspaced(run) if run else [("", PAUSE)]
-        for run, compound, _, body, _ in UNIT.findall(_normalise(raw))
-    ]
+        return [("", raw, raw)]
+    text = _normalise(raw)
+    return (_ASCII_UNIT if text.isascii() else UNIT).findall(text)
+
+
+def pieces_of(span: Span) -> list[Piece]:
+    run, compound, body = span
+    return _compound(compound, body) if compound else _unspaced(run) if run else [("", PAUSE)]
 
 
 def fold(text: str) -> str:
@@ -94,7 +108,9 @@ def has_digit(text: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    return text if text.isalnum() else _PUNCTUATION.sub("", text)
+    if text.isascii():
+        return text.encode().translate(None, _ASCII_PUNCTUATION).decode()
+    return _PUNCTUATION.sub("", text)
 
 
 def _normalise(text: str) -> str:
@@ -129,7 +145,7 @@ def _compound(compound: str, body: str) -> list[Piece]:
 
 
 def _descend(text: str, level: int, pieces: list[Piece]) -> None:
-    if text.isalnum() or not _PUNCTUATION.search(text):
+    if text.isalnum() or not (text.isascii() or _PUNCTUATION.search(text)):
         _word(text, pieces)
         return
     members = [text]
@@ -153,7 +169,7 @@ def _word(word: str, pieces: list[Piece]) -> None:
         pieces.append((accented, ACCENTED))
     if word.isalpha() and word.isupper() and len(word) > 1:
         pieces.append((word, CAPITALS))
-    elif not _ONE_PART(word) and len(parts := _PART.findall(word)) > 1:
+    elif not _ONE_PART(word) and len(parts := (_ASCII_PART if word.isascii() else _PART).findall(word)) > 1:
         if word.isalpha():
             pieces.append((folded, WHOLE))
         shortest = 2 if word.isalpha() else 3  # the E of E4471 would join every code of its family

@@ -125,6 +125,8 @@ def _open(location: str, options: dict[str, Any]) -> "Index":
 def _show(report: "SyncReport", verbose: bool, as_json: bool) -> None:
     for path, cause in report.failed.items():
         note(f"{report.folder}/{path} failed: {cause}")
+    for path, lack in report.incomplete.items():
+        note(f"{report.folder}/{path} is incomplete: {lack}")
     if as_json:
         echo_json(asdict(report))
         return

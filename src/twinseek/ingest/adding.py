@@ -1,11 +1,11 @@
 """Add records from files: all are checked before the first is written, and then they are committed in batches."""
 
-import pickle
 import time
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,12 @@ from ..documents import Document, unit_vectors
 from ..errors import InvalidInput, StoreError
 from ..metadata import encode
 from ..progress import Progress, silent
-from .pipeline import Entry, Writer, Written, batches
+from ..runs import runs
+from ..stores.spool import Tape
+from .pipeline import Entry, Writer, Written
 
+_Row = tuple[str, str, str, dict[str, Any], bytes]  # a document whose metadata is JSON, with its vector packed
+_RUN = 1000, 2_000_000  # records and characters that are set aside at once
 _IN_MEMORY = 32_000_000  # bytes; more records than this wait in a temporary file
 _COMMIT_SECONDS = 30  # of work: rarer commits make a bulk load faster, and an interruption loses none of its vectors
 
@@ -23,8 +27,7 @@ class CheckedRecords:
     """Documents that an index cannot refuse halfway through. They are read once, so they may come from a pipe."""
 
     def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self._batches = 0
+        self._tape = Tape(SpooledTemporaryFile(_IN_MEMORY))  # noqa: SIM115
         self.blanks = 0  # records that no search can find
         self._ids = array("q")  # hashes, which take little room
         self._places: dict[int, str] = {}  # of the first record with each size of vector; 0 stands for none
@@ -33,7 +36,7 @@ class CheckedRecords:
         return len(self._ids)
 
     def close(self) -> None:
-        self._file.close()
+        self._tape.close()
 
     @property
     def repeats(self) -> int:
@@ -42,13 +45,11 @@ class CheckedRecords:
 
     def take(self, placed: Iterable[tuple[str, Document]], progress: Progress = silent) -> None:
         """Check documents and keep them. An error names the place that came with the document."""
-        for batch in batches(Entry(self._checked(place, document)) for place, document in placed):
-            rows = [(d.id, d.text, d.title, d.metadata, d.vector) for d, _, _ in batch]  # type: ignore[union-attr]
+        for rows in runs(starmap(self._checked, placed), *_RUN, lambda row: len(row[1])):
             try:
-                pickle.dump(rows, self._file)
+                self._tape.append(rows)
             except OSError as error:
                 raise StoreError(f"cannot stage the input: {error.strerror}; set TMPDIR to a larger disk") from None
-            self._batches += 1
             progress("records checked", len(self), None)
 
     def write(self, writer: Writer, progress: Progress = silent) -> Written:
@@ -58,21 +59,23 @@ class CheckedRecords:
         def report(unit: str, done: int, _: int | None) -> None:
             progress(unit, total.documents + done, len(self))
 
-        for first in entries:
-            written = writer.write(_until(time.monotonic() + _COMMIT_SECONDS, chain([first], entries)), progress=report)
-            total.documents += written.documents
-            total.passages += written.passages
-            total.embedded += written.embedded
+        with writer.loading():
+            for first in entries:
+                run = _until(time.monotonic() + _COMMIT_SECONDS, chain([first], entries))
+                written = writer.write(run, progress=report)
+                total.documents += written.documents
+                total.passages += written.passages
+                total.embedded += written.embedded
         return total
 
-    def _checked(self, place: str, document: Document) -> Document:
-        size = 0
+    def _checked(self, place: str, document: Document) -> _Row:
+        size, packed = 0, b""
         try:
             if document.metadata:
                 encode(document.metadata)
             if document.vector is not None:
-                [document.vector] = unit_vectors([document.vector], np.float32, "the vector")
-                size = np.size(document.vector)
+                [vector] = unit_vectors([document.vector], np.float32, "the vector")
+                size, packed = len(vector), vector.tobytes()
         except InvalidInput as error:
             raise type(error)(f"{place}: {error}") from None
         if size not in self._places:
@@ -81,7 +84,7 @@ class CheckedRecords:
             self._places[size] = place
         self.blanks += not (size or document.text or document.title)
         self._ids.append(hash(document.id))
-        return document
+        return document.id, document.text, document.title, document.metadata, packed
 
     def _check_vectors(self, writer: Writer) -> None:
         with writer.store.snapshot() as snapshot:
@@ -95,9 +98,8 @@ class CheckedRecords:
             raise InvalidInput(f"{self._places[0]}: it has no vector, and the index has no model; give each record one")
 
     def _entries(self) -> Iterator[Entry]:
-        self._file.seek(0)
-        for _ in range(self._batches):
-            yield from (Entry(Document(*row)) for row in pickle.load(self._file))
+        for id, text, title, metadata, packed in chain.from_iterable(self._tape):
+            yield Entry(Document(id, text, title, metadata, np.frombuffer(packed, np.float32) if packed else None))
 
 
 def _wrong_size(place: str, size: int, other: str) -> InvalidInput:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from ..analysis.analyzer import language_code
+from ..analysis.analyzer import ANALYZER_VERSION, language_code
 from ..errors import InvalidInput, SettingsMismatch, StoreError
 from ..models.binding import BoundModel, Model
 from ..passages import Section
@@ -76,16 +76,18 @@ def copy_index(
             raise InvalidInput(f"{source.location} is itself an unfinished copy; finish that one first")
         chosen = {"language": language_code(language) if language else snapshot.settings["language"]}
         wanted = {key: value for key, value in snapshot.settings.items() if not (new and key == "tuned")}
-        wanted |= (new.settings if new else {}) | chosen
+        wanted |= (new.settings if new else {}) | chosen | {"analyzer": ANALYZER_VERSION}
         tuned = bool(snapshot.settings.get("tuned"))
     with closing(open_store(target, lambda: wanted | {COPYING: True}, timeout)) as store:
         copy = _Copy(store, wanted, new, progress)
         copy.report.tuning_dropped = tuned and bool(new) and not copy.settings.get("tuned")
-        if copy.settings.get(COPYING) or update or not copy.report.documents:
+        was_empty = not copy.report.documents
+        if copy.settings.get(COPYING) or update or was_empty:
             copy.run(source)
         else:
             copy.require_equal(source)
-        if faults := store.check():
+        # What this run derived was made by the code that would check it. What it found there was not.
+        if faults := [] if was_empty else store.check():
             raise StoreError(f"the copy at {store.location} is not sound ({faults[0]}); run check there with repair")
         return copy.report
 
@@ -101,8 +103,13 @@ class _Copy:
             self._writer.model.accept(new.model)
 
     def run(self, source: Store) -> None:
+        with self._writer.loading():
+            self._catch_up(source)
+        self._writer.commit(Change(revise=lambda held: {key: held[key] for key in held if key != COPYING}))
+
+    def _catch_up(self, source: Store) -> None:
         if not self.report.documents:
-            self._target.write(Change(revise=lambda held: held | {COPYING: True}))
+            self._writer.commit(Change(revise=lambda held: held | {COPYING: True}))
         for number in count(1):
             with source.snapshot() as snapshot:
                 changed = self._pass(snapshot)
@@ -114,8 +121,7 @@ class _Copy:
                         "stop whatever else writes to it, and run copy again"
                     )
                 self.report.documents, self.report.behind = snapshot.count(), changed
-                break
-        self._target.write(Change(revise=lambda held: {key: held[key] for key in held if key != COPYING}))
+                return
 
     def require_equal(self, source: Store) -> None:
         with source.snapshot() as snapshot:
@@ -127,7 +133,7 @@ class _Copy:
 
     def _pass(self, snapshot: Snapshot) -> bool:
         """Write what differs, and say whether anything did."""
-        self._target.write(Change(revise=lambda held: self._revised(held, snapshot)))
+        self._writer.commit(Change(revise=lambda held: self._revised(held, snapshot)))
         changed, extra = False, []
         most = _EMBEDDED_COMMIT if self._new else _COMMIT
         differences = self._differences(snapshot)
@@ -136,7 +142,7 @@ class _Copy:
             self._write([document for _, document in run if document])
             changed = True
         if extra:  # last, so that a renamed document still finds its vectors
-            self.report.deleted += self._target.write(Change(delete_ids=extra))
+            self.report.deleted += self._writer.commit(Change(delete_ids=extra))
         return changed
 
     def _write(self, documents: list[_Stored]) -> None:
@@ -145,12 +151,12 @@ class _Copy:
         elif documents:
             passages = [passage for document in documents for passage in document.passages]
             packed = b"".join([document.vectors for document in documents])
-            self._target.write(Change(batches=[batch_of([each.record for each in documents], passages, packed)]))
+            self._writer.commit(Change(batches=[batch_of([each.record for each in documents], passages, packed)]))
         self.report.written += len(documents)
 
     def _revised(self, held: Settings, snapshot: Snapshot) -> Settings:
         """The source's settings, but for those that belong to the target."""
-        own = {COPYING, *([*self._new.settings, "tuned"] if self._new else [])}
+        own = {COPYING, "analyzer", *([*self._new.settings, "tuned"] if self._new else [])}
         carried = {key: value for key, value in snapshot.settings.items() if key not in own}
         return carried | {key: value for key, value in held.items() if key in own} | {"language": self._language}
 

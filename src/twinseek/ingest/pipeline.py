@@ -1,8 +1,8 @@
 """The writing side of an index: documents are checked, chunked, embedded and staged, then committed at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..models.binding import BoundModel
 from ..passages import Passage
 from ..progress import Progress, silent
 from ..runs import runs
-from ..stores.protocol import COPYING, Change, Settings, Store
+from ..stores.protocol import COPYING, Change, Load, Settings, Store
 from ..stores.records import Batch, DocumentRecord, PassageRecord, encode_passage
 from ..stores.spool import Spool
 from .chunking import chunk
@@ -54,6 +54,23 @@ def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 class Writer:
     def __init__(self, store: Store, model: BoundModel, scope: Filter | None, copying: bool = False) -> None:
         self.store, self.model, self.scope, self.copying = store, model, scope, copying
+        self._load: Load | None = None
+        self._committed = False
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """The commits within belong to one job, so the store does at their end what it need not do for each."""
+        self._load, self._committed = Load(), False
+        try:
+            yield
+        finally:
+            self._load = None
+        if self._committed:
+            self.store.write(Change())
+
+    def commit(self, change: Change) -> int:
+        self._committed = True
+        return self.store.write(replace(change, load=self._load))
 
     def write(
         self,
@@ -81,7 +98,7 @@ class Writer:
             written = preparation.written
             if written.documents or delete_ids or revise:
                 change = Change(delete_ids, None, spool, self.scope, settle if revise or preparation.is_first else None)
-                written.deleted = self.store.write(change)
+                written.deleted = self.commit(change)
             operation.note(**vars(written))
         preparation.staged.release()
         return written

@@ -16,11 +16,12 @@ from ..metadata import encode
 from ..progress import Progress, silent
 from .folders import existing_folder, identify, index_folder, storable
 from .pipeline import Entry, Writer, batches
-from .readers import READERS_VERSION, read_document
+from .readers import READERS_VERSION, SCANNED_PAGES, read_document
 from .stamps import Stamp
 from .walking import Selection, walk
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LISTED_PAGES = 10
 
 
 @dataclass(slots=True)
@@ -35,6 +36,7 @@ class SyncReport:
     unchanged: int = 0
     failed: dict[str, str] = field(default_factory=dict)  # with the cause; an earlier version stays in the index
     skipped: dict[str, str] = field(default_factory=dict)  # with the reason; a skipped subfolder is one entry
+    incomplete: dict[str, str] = field(default_factory=dict)  # added or updated, with the part that has no text
     passages: int = 0  # of the added and updated files
     embedded: int = 0  # those of them that needed a new vector
 
@@ -97,20 +99,21 @@ def sync_folder(
     def count(_: str, more: int, __: int | None) -> None:
         progress("files", done + more, len(stale))
 
-    for batch in batches(_entries(root, stale, recipe, metadata, report)):
-        for entry in batch:
-            path = cast(Document, entry.document).id[len(folder.name) + 1 :]
-            (report.updated if path in stored else report.added).append(path)
-        if not dry_run:
-            written = writer.write(batch, revise=folder.register, progress=count)
-            report.passages += written.passages
-            report.embedded += written.embedded
-        done += len(batch)
-        count("files", 0, None)
-    # Deleting comes last, so that a renamed file still finds its vectors.
-    moved = folder.place != folder.stored_place and report.unchanged
-    if not dry_run and (report.deleted or moved):
-        writer.write((), delete_ids=list(_ids(report, report.deleted)), revise=folder.register)
+    with writer.loading():
+        for batch in batches(_entries(root, stale, recipe, metadata, report)):
+            for entry in batch:
+                path = cast(Document, entry.document).id[len(folder.name) + 1 :]
+                (report.updated if path in stored else report.added).append(path)
+            if not dry_run:
+                written = writer.write(batch, revise=folder.register, progress=count)
+                report.passages += written.passages
+                report.embedded += written.embedded
+            done += len(batch)
+            count("files", 0, None)
+        # Deleting comes last, so that a renamed file still finds its vectors.
+        moved = folder.place != folder.stored_place and report.unchanged
+        if not dry_run and (report.deleted or moved):
+            writer.write((), delete_ids=list(_ids(report, report.deleted)), revise=folder.register)
     # A name that is not UTF-8 could be neither printed nor written as JSON.
     report.failed = {storable(path): cause for path, cause in report.failed.items()}
     report.skipped = {storable(path): reason for path, reason in report.skipped.items()}
@@ -149,6 +152,9 @@ def _entries(
             except InvalidInput as error:
                 report.failed[path] = str(error)
             else:
+                if own["type"] == "pdf" and (pages := stated.get(SCANNED_PAGES)):
+                    listed = ", ".join(map(str, pages[:_LISTED_PAGES])) + ", …" * (len(pages) > _LISTED_PAGES)
+                    report.incomplete[path] = f"pages with a picture and no text are left out ({listed}); run OCR on it"
                 yield Entry(document, report.folder, str(stamp))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import orjson
 from xxhash import xxh3_64_intdigest
 
+from ..analysis.lexicon import Lexicon
 from ..filters import Filter
 from .records import Batch, DocumentRecord, StoredPassage
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 K1, B = 1.2, 0.75
 SAMPLE = 512  # vectors that stand for the corpus: a spread from this many is within about 3%
-COPYING = "copying"  # a setting that is true until `copy` has filled the index; a store may put off work until then
+COPYING = "copying"  # a setting that is true until `copy` has filled the index
 
 Settings = dict[str, Any]  # JSON values
 parse_settings = lru_cache(maxsize=32)(orjson.loads)  # for reading only: every snapshot shares the result
@@ -47,6 +48,13 @@ class Keywords(NamedTuple):
         return self.weights[slots] * counts / (counts + saturation) + self.bonuses[slots]
 
 
+class Load:
+    """What the commits of one long job share. It ends with a change that has none, on which deferred work is done."""
+
+    def __init__(self) -> None:
+        self.lexicons: dict[str, Lexicon] = {}  # by language
+
+
 @dataclass(frozen=True)
 class Change:
     """One commit, applied in the order of these fields."""
@@ -58,6 +66,11 @@ class Change:
     # Gets the current settings while other writers are held off, and gives the new ones or raises to refuse the change.
     # It is called before anything is written.
     revise: Callable[[Settings], Settings] | None = None
+    load: Load | None = None  # more changes follow, so a store may put off work such as building a graph
+
+    def lexicon(self, language: str) -> Lexicon:
+        """For this commit's passages. Within a load, no word is analysed twice."""
+        return (self.load.lexicons if self.load else {}).setdefault(language, Lexicon(language))
 
 
 def sample_key(id: str, position: int) -> int:

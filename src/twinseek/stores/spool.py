@@ -6,46 +6,59 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ..errors import StoreError
 from .records import Batch, DocumentRecord, PassageRecord, batch_of
 
 
+class Tape:
+    """Plain values in order, in a temporary file that has no name, so that nothing else can read or change it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def append(self, value: Any) -> None:
+        self._sizes.append(self._file.write(marshal.dumps(value, 2)))
+        self._file.flush()
+
+    def __iter__(self) -> Iterator[Any]:
+        self._file.seek(0)
+        return (marshal.loads(self._file.read(size)) for size in self._sizes)
+
+    def close(self) -> None:
+        with suppress(OSError):  # a full disk has been reported already
+            self._file.close()
+
+
 class Spool:
-    """Batches in order. All but the last lie in a file that has no name, so nothing else can read or change it."""
+    """Batches in order. All but the last lie on a tape."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._last: Batch | None = None
-        self._file: IO[bytes] | None = None
-        self._sizes: list[int] = []
+        self._tape: Tape | None = None
 
     def append(self, batch: Batch) -> None:
         if last := self._last:
             vectors = None if last.vectors is None else last.vectors.tobytes()
-            data = marshal.dumps((list(map(tuple, last.documents)), list(map(tuple, last.passages)), vectors), 2)
             with on_disk(self._folder):
-                self._file = self._file or tempfile.TemporaryFile(dir=self._folder, buffering=1 << 16)  # noqa: SIM115
-                self._sizes.append(self._file.write(data))
-                self._file.flush()
+                self._tape = self._tape or Tape(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
+                self._tape.append((list(map(tuple, last.documents)), list(map(tuple, last.passages)), vectors))
         self._last = batch
 
     def __iter__(self) -> Iterator[Batch]:
-        if self._file:
-            self._file.seek(0)
-            for size in self._sizes:
-                documents, passages, vectors = marshal.loads(self._file.read(size))
-                yield batch_of(
-                    list(map(DocumentRecord._make, documents)), list(map(PassageRecord._make, passages)), vectors
-                )
+        for documents, passages, vectors in self._tape or ():
+            yield batch_of(
+                list(map(DocumentRecord._make, documents)), list(map(PassageRecord._make, passages)), vectors
+            )
         if self._last:
             yield self._last
 
     def close(self) -> None:
-        if self._file:
-            with suppress(OSError):  # a full disk has been reported already
-                self._file.close()
+        if self._tape:
+            self._tape.close()
 
 
 @contextmanager

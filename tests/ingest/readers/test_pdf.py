@@ -63,3 +63,17 @@ def test_too_many_pages_are_refused(monkeypatch):
     monkeypatch.setattr(reader, "MOST_PAGES", 1)
     with pytest.raises(LimitExceeded, match="2 pages"):
         document("a.pdf", pdf([], []))
+
+
+def test_scanned_pages_among_others_are_named(new_index, cli, tmp_path):
+    text, stamp = [(72, 220, 10, "Send it back within thirty days. " * 4)], (72, 800, 8, "Scanned with a phone")
+    (folder := tmp_path / "docs").mkdir()
+    (folder / "mixed.pdf").write_bytes(pdf(text, [PICTURE], [], [PICTURE, stamp], [PICTURE, *text]))
+    (folder / "plain.pdf").write_bytes(pdf(text, []))
+    index = new_index()
+    assert (
+        "mixed.pdf is incomplete: pages with a picture and no text are left out (2, 4)"
+        in cli("sync", index.location, folder).stderr
+    )
+    hits = index.search("thirty", where={"scanned_pages": {"$exists": True}})
+    assert {(hit.id, *hit.metadata["scanned_pages"]) for hit in hits} == {("docs/mixed.pdf", 2, 4)}

@@ -1,16 +1,19 @@
 """The paths that only a large index takes, with the thresholds lowered. The embedded store is the referee."""
 
 import random
+from contextlib import closing
 
 import numpy as np
 import psycopg
 import pytest
 
 from tests.behaviour.test_filters import holds, random_filter
-from tests.samples import WORDS, corpus, ids
-from twinseek import Index
+from tests.samples import WORDS, WordEmbedder, corpus, ids
+from twinseek import Document, Index
+from twinseek.ingest import adding, copying, pipeline
 from twinseek.stores.postgres import graph, postings, snapshot
 from twinseek.stores.postgres.database import Session
+from twinseek.stores.postgres.store import PostgresStore
 from twinseek.stores.protocol import Change
 
 VECTOR = np.random.default_rng(1).normal(size=16)
@@ -185,3 +188,31 @@ def test_a_search_reads_no_table_whole_and_takes_five_round_trips(new_index, mon
     assert len(plans) == 3  # beside the start and the end of the transaction
     assert "Seq Scan" not in "".join(plans)
     assert "_graph" in plans[1]
+
+
+@pytest.mark.parametrize("verb", ["sync", "add", "copy"])
+def test_a_load_of_many_commits_builds_the_graph_at_its_end(new_index, sql, tmp_path, monkeypatch, verb):
+    monkeypatch.setattr(pipeline, "_BATCH_DOCUMENTS", 40)
+    monkeypatch.setattr(adding, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(copying, "_COMMIT", 40)
+    documents, index, write, built = corpus(200, dimensions=0), new_index(model=WordEmbedder()), PostgresStore.write, []
+
+    def spy(store, change):
+        built.append(has_graph(index, sql))
+        return write(store, change)
+
+    monkeypatch.setattr(PostgresStore, "write", spy)
+    if verb == "sync":
+        for document in documents:
+            (tmp_path / f"{document['id']}.txt").write_text(document["text"])
+        index.sync(tmp_path)
+    elif verb == "add":
+        with closing(adding.CheckedRecords()) as records:
+            records.take(("here", Document(document["id"], document["text"])) for document in documents)
+            records.write(index.writer)
+    else:
+        with Index(tmp_path / "source", model=WordEmbedder()) as source:
+            source.add(documents)
+            source.copy(index.location)
+    assert built[:5] == [False] * 5
+    assert (len(index), has_graph(index, sql)) == (200, True)

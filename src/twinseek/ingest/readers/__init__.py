@@ -6,6 +6,7 @@ from ...documents import Document, as_document
 from ...errors import InvalidInput, TwinseekError
 
 READERS_VERSION = 1  # raising it makes the next sync read every file again
+SCANNED_PAGES = "scanned_pages"  # in a PDF's metadata: the numbers of those that have a picture and no text
 
 _SUFFIXES = {
     "markdown": "md markdown mdx mdown qmd rmd",

@@ -14,6 +14,7 @@ import pypdfium2.raw as raw
 from ... import limits
 from ...documents import Document
 from ...errors import InvalidInput
+from . import SCANNED_PAGES
 from .names import defined_names
 from .outline import Outline
 
@@ -47,6 +48,8 @@ def read(data: bytes, path: str) -> Document:
             pages = [list(_lines(page)) for page in pdf]
             stamps = "".join({re.sub(r"\d", "", line.text) for page in pages for line in page[:10]})
             is_scan = not any(pages) or (len(stamps) < _LONGEST_STAMP and all(map(_is_picture, pdf)))
+            bare = (at for at, lines in enumerate(pages) if all(line.in_margin for line in lines))
+            scanned = [at + 1 for at in bare if not is_scan and _is_picture(pdf[at])]
     except pdfium.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise InvalidInput(
@@ -63,7 +66,7 @@ def read(data: bytes, path: str) -> Document:
     for number, lines in enumerate(_without_furniture(pages, body), 1):
         outline.move(page=number)
         _write(outline, _without_contents(lines, len(pages)), body, terms)
-    return outline.document()
+    return outline.document(metadata={SCANNED_PAGES: scanned} if scanned else None)
 
 
 def _lines(page: pdfium.PdfPage) -> Iterator[_Line]:

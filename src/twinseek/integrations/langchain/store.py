@@ -148,7 +148,6 @@ class TwinseekVectorStore(VectorStore):
         return await asyncio.to_thread(self._similarity_search_with_relevance_scores, query, k, **keywords)
 
     def _search(self, query: str, k: int, keywords: Mapping[str, Any], *, vectors: bool = False) -> _Results:
-        """Ranks and reads on one snapshot, so that a write in between cannot put a document past the filter."""
         check_count("k", k, 0)
         options = Options(**search_options(with_filter(keywords), {"per_document": 1}))
         with self.index.searcher.open(query, options) as search:
@@ -156,14 +155,17 @@ class TwinseekVectorStore(VectorStore):
                 return _Results([], [], np.empty(0), np.empty(0))
             snapshot, rows = search.snapshot, np.array([ranked.row for ranked in top])
             ids = [id for id, _ in snapshot.keys(rows)]
-            stored = {record.id: _document(record.document()) for record in snapshot.documents(ids)}
+            # On OpenSearch a document may have gone, or left the filter, since it was ranked.
+            stored = {found.id: found for found in snapshot.documents(ids) if found.passes(search.where)}
+            kept = [at for at, id in enumerate(ids) if id in stored]
             matrix = cosines = np.empty(0)
             if vectors:
                 if search.vector is None:
                     raise InvalidInput("relevance scores and MMR need vectors; use an index and a mode that have them")
-                matrix = vectors_of(snapshot, rows)
+                matrix = vectors_of(snapshot, rows)[kept]
                 cosines = matrix @ search.vector
-        return _Results([stored[id] for id in ids], [ranked.score for ranked in top], matrix, cosines)
+        documents = [_document(stored[ids[at]].document()) for at in kept]
+        return _Results(documents, [top[at].score for at in kept], matrix, cosines)
 
 
 def _document(document: StoredDocument) -> Document:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...analysis.analyzer import FLAG_BITS, Analyzer
+from ...analysis.analyzer import FLAG_BITS
+from ...analysis.lexicon import Lexicon
 from ...errors import CorruptIndex
 from . import tables
 from .building import Part, live_part
@@ -39,11 +40,11 @@ def database_faults(connection: sqlite3.Connection, dimensions: int | None) -> l
     return faults
 
 
-def segment_faults(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer) -> Iterator[str]:
+def segment_faults(connection: sqlite3.Connection, folder: Path, lexicon: Lexicon) -> Iterator[str]:
     covered = 0
     for entry in (entries := tables.segment_entries(connection)):
         try:
-            covered += _compare(connection, SegmentFile(folder / entry.name), analyzer, entry)
+            covered += _compare(connection, SegmentFile(folder / entry.name), lexicon, entry)
         except CorruptIndex as fault:
             covered += entry.size - entry.dead
             yield str(fault)
@@ -52,13 +53,13 @@ def segment_faults(connection: sqlite3.Connection, folder: Path, analyzer: Analy
         yield f"{missing:,} passages are in no segment"
 
 
-def _compare(connection: sqlite3.Connection, file: SegmentFile, analyzer: Analyzer, entry: SegmentEntry) -> int:
+def _compare(connection: sqlite3.Connection, file: SegmentFile, lexicon: Lexicon, entry: SegmentEntry) -> int:
     """Analyse the passages again and compare them with the live rows. Gives their number."""
     file.verify()
     live = ~np.isin(file.arrays.numbers, tables.tombstones(connection, entry))
     held, row, token = live_part(file.arrays, live), 0, 0
     agrees = (len(live), len(held.ids)) == (entry.size, entry.size - entry.dead)
-    for part in analyzed_parts(connection, analyzer, entry.first, entry.last):
+    for part in analyzed_parts(connection, lexicon, entry.first, entry.last):
         rows, tokens = slice(row, row + len(part.ids)), slice(token, token + len(part.tokens))
         in_part = (held.field_pairs & 0xFFFFFFFF) - row
         agrees = (

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...analysis.analyzer import Analyzer
+from ...analysis.lexicon import Lexicon
 from ...errors import CorruptIndex
 from ...runs import runs
 from . import tables
@@ -31,7 +31,7 @@ SUFFIX = ".segment"
 _PART_ROWS, _PART_CHARACTERS = 4096, 4_000_000
 
 
-def maintain(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, *, fully: bool = False) -> None:
+def maintain(connection: sqlite3.Connection, folder: Path, lexicon: Lexicon, *, fully: bool = False) -> None:
     """Write the segments that are due. With `fully`, leave no tail, no deleted row and as few segments as fit."""
     entries = tables.segment_entries(connection)
     first = entries[-1].last + 1 if entries else 1
@@ -41,16 +41,16 @@ def maintain(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, *
         entries.append(SegmentEntry(first, last, "", rows, 0, 0))
     for group in _groups(entries, np.inf if fully else RATIO):
         if len(group) > 1 or not group[0].name or group[0].dead > group[0].size * (0 if fully else DEAD_SHARE):
-            rewrite(connection, folder, analyzer, group)
+            rewrite(connection, folder, lexicon, group)
 
 
-def rewrite(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, group: list[SegmentEntry]) -> None:
+def rewrite(connection: sqlite3.Connection, folder: Path, lexicon: Lexicon, group: list[SegmentEntry]) -> None:
     """Replace neighbouring segments by new ones. An entry with no name or no sound file is read from SQLite."""
     from .building import build
 
     span = [group[0].first, group[-1].last]
     connection.execute("DELETE FROM segments WHERE first BETWEEN ? AND ?", span)
-    parts = (part for entry in group for part in _parts(connection, folder, analyzer, entry))
+    parts = (part for entry in group for part in _parts(connection, folder, lexicon, entry))
     for filling in runs(parts, SEGMENT_ROWS, SEGMENT_WEIGHT, lambda part: part.weight, lambda part: len(part.ids)):
         arrays, name = build(filling), uuid.uuid4().hex + SUFFIX
         write_segment(folder / name, arrays)
@@ -61,11 +61,10 @@ def rewrite(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, gr
     connection.execute("DELETE FROM tombstones WHERE number BETWEEN ? AND ?", span)
 
 
-def analyzed_parts(connection: sqlite3.Connection, analyzer: Analyzer, first: int, last: int) -> Iterator["Part"]:
-    from ...analysis.lexicon import Lexicon
+def analyzed_parts(connection: sqlite3.Connection, lexicon: Lexicon, first: int, last: int) -> Iterator["Part"]:
     from .building import analyze
 
-    lexicon, rows = Lexicon(analyzer), tables.source_rows(connection, first, last)
+    rows = tables.source_rows(connection, first, last)
     for run in runs(rows, _PART_ROWS, _PART_CHARACTERS, lambda row: len(row[4]) + len(row[5])):
         yield analyze(run, lexicon)
 
@@ -104,7 +103,7 @@ def _groups(entries: list[SegmentEntry], ratio: float) -> list[list[SegmentEntry
     return groups
 
 
-def _parts(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, entry: SegmentEntry) -> Iterator["Part"]:
+def _parts(connection: sqlite3.Connection, folder: Path, lexicon: Lexicon, entry: SegmentEntry) -> Iterator["Part"]:
     from .building import live_part
 
     if entry.dead == entry.size:
@@ -115,4 +114,4 @@ def _parts(connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, ent
             file.verify()
             yield live_part(file.arrays, ~np.isin(file.arrays.numbers, tables.tombstones(connection, entry)))
             return
-    yield from analyzed_parts(connection, analyzer, entry.first, entry.last)
+    yield from analyzed_parts(connection, lexicon, entry.first, entry.last)

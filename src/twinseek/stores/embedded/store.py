@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ...analysis.analyzer import Analyzer, analyzer_for
+from ...analysis.lexicon import Lexicon
 from ...errors import CorruptIndex, InvalidInput, StoreError, TwinseekError
 from ...filters import Filter, all_of
 from .. import refusals
@@ -82,12 +82,12 @@ class EmbeddedStore:
                     raise refusals.taken_outside_scope()
                 tables.remove(connection, [span for span, _ in replaced])
                 tables.insert(connection, batch)
-            merging.maintain(connection, self._folder, _analyzer(before))
+            merging.maintain(connection, self._folder, change.lexicon(before.settings["language"]))
         return len(doomed)
 
     def compact(self) -> None:
         with self._commit() as before:
-            merging.maintain(before.connection, self._folder, _analyzer(before), fully=True)
+            merging.maintain(before.connection, self._folder, _lexicon(before), fully=True)
             [erased] = before.connection.execute("SELECT erased FROM state").fetchone()
         with self._database.connection() as connection:
             if erased:  # free pages still hold deleted text
@@ -105,13 +105,13 @@ class EmbeddedStore:
                     for statement in ("DELETE FROM segments", "DELETE FROM tombstones", "REINDEX"):
                         before.connection.execute(statement)
                     before.connection.execute("UPDATE state SET documents = (SELECT count(*) FROM documents)")
-                    merging.maintain(before.connection, self._folder, _analyzer(before), fully=True)
+                    merging.maintain(before.connection, self._folder, _lexicon(before), fully=True)
             while True:
                 with self._database.connection() as connection:
                     connection.execute("BEGIN")
                     snapshot = EmbeddedSnapshot(connection, self._load_view)
                     faults = database_faults(connection, snapshot.settings["dimensions"])
-                    faults += segment_faults(connection, self._folder, _analyzer(snapshot))
+                    faults += segment_faults(connection, self._folder, _lexicon(snapshot))
                     entries = tables.segment_entries(connection)
                     connection.rollback()
                     # A merge by another writer removes files that this transaction still names.
@@ -167,7 +167,7 @@ class EmbeddedStore:
         with self._loading:
             view = self._view
             if not (view and view.generation == snapshot.generation and view.whole()):
-                view = View.load(snapshot.connection, self._folder, _analyzer(snapshot), snapshot.generation, view)
+                view = View.load(snapshot.connection, self._folder, _lexicon(snapshot), snapshot.generation, view)
                 if not self._view or self._view.generation <= view.generation:
                     self._view = view
         return view
@@ -185,7 +185,7 @@ class EmbeddedStore:
                 try:
                     SegmentFile(self._folder / entry.name)
                 except CorruptIndex:
-                    merging.rewrite(before.connection, self._folder, _analyzer(before), [entry])
+                    merging.rewrite(before.connection, self._folder, _lexicon(before), [entry])
 
     def _blame_damage(self, error: Exception) -> None:
         """An error that twinseek's own code did not mean to raise is a bug, or damage. Raise if it is damage."""
@@ -237,8 +237,8 @@ class EmbeddedStore:
                 tables.create(connection, settings)
 
 
-def _analyzer(snapshot: EmbeddedSnapshot) -> Analyzer:
-    return analyzer_for(snapshot.settings["language"])
+def _lexicon(snapshot: EmbeddedSnapshot) -> Lexicon:
+    return Lexicon(snapshot.settings["language"])
 
 
 def _spans(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...analysis.analyzer import Analyzer
+from ...analysis.lexicon import Lexicon
 from ...analysis.occurrences import Occurrences, concatenate, find_occurrences
 from ...errors import CorruptIndex
 from ...filters import Filter
@@ -41,7 +41,7 @@ class View:
 
     @classmethod
     def load(
-        cls, connection: sqlite3.Connection, folder: Path, analyzer: Analyzer, generation: int, earlier: "View | None"
+        cls, connection: sqlite3.Connection, folder: Path, lexicon: Lexicon, generation: int, earlier: "View | None"
     ) -> "View":
         """The view that the connection's transaction sees, reusing what has not changed since an earlier one."""
         known = earlier.named if earlier and earlier.generation <= generation and earlier.whole() else {}
@@ -56,9 +56,9 @@ class View:
                 named[entry.name] = segment.without(tables.tombstones(connection, entry))
             except CorruptIndex:
                 lost = True
-                if parts := list(analyzed_parts(connection, analyzer, entry.first, entry.last)):
+                if parts := list(analyzed_parts(connection, lexicon, entry.first, entry.last)):
                     named[entry.name] = Segment.of(build(parts))
-        if parts := list(analyzed_parts(connection, analyzer, first, tables.LAST_NUMBER)):
+        if parts := list(analyzed_parts(connection, lexicon, first, tables.LAST_NUMBER)):
             named[_TAIL] = Segment.of(build(parts))
         return cls(generation, named, lost)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from ...errors import StoreError
 from ..protocol import Change, Settings
+from ..served.analysed import require_analyzer
 from ..served.scratch import scratch_folder
 from . import checking, writing
 from .address import Address
@@ -32,6 +33,7 @@ class OpenSearchStore:
     @contextmanager
     def snapshot(self) -> Iterator[OpenSearchSnapshot]:
         state, remembered = read_state(self.cluster).state, self._remembered
+        require_analyzer(self.location, state.settings)
         if remembered.generation != state.generation:
             remembered = self._remembered = Remembered(state.generation)
         yield OpenSearchSnapshot(self.cluster, state, remembered)

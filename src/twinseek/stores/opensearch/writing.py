@@ -8,11 +8,12 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from ... import limits
+from ...analysis.lexicon import Lexicon
 from ...filters import Not, all_of
 from .. import refusals
 from ..protocol import Change, Settings
 from ..records import Batch, DocumentRecord
-from ..served.analysed import analyse
+from ..served.analysed import analyse, require_analyzer
 from ..spool import Spool
 from .bulk import Bulk, action
 from .cluster import Cluster, Json
@@ -33,13 +34,14 @@ def write(cluster: Cluster, change: Change, timeout: float, scratch: Path) -> in
         doomed.append(matching(RECORDS, *translate(all_of(change.delete_where, change.within)).queries))
 
     with _spooled(change.batches, scratch) as spool, take_turn(cluster, timeout) as turn:
+        require_analyzer(cluster.location, turn.state.settings)
         settings = change.revise(copy.deepcopy(turn.state.settings)) if change.revise else turn.state.settings
         if change.within:
             _refuse_outside(cluster, spool, translate(Not(change.within)).queries)
         _fix_dimensions(cluster, turn, settings)
         with Bulk(cluster, turn) as bulk:
             deleted = delete(cluster, bulk, doomed)
-            replace(cluster, bulk, turn, spool)
+            replace(cluster, bulk, turn, spool, change.lexicon(settings["language"]))
         turn.outcome["settings"] = settings
     return deleted
 
@@ -54,14 +56,14 @@ def delete(cluster: Cluster, bulk: Bulk, queries: Iterable[Json]) -> int:
     return len(deleted)
 
 
-def replace(cluster: Cluster, bulk: Bulk, turn: Turn, batches: Iterable[Batch]) -> None:
+def replace(cluster: Cluster, bulk: Bulk, turn: Turn, batches: Iterable[Batch], lexicon: Lexicon) -> None:
     """Overwrite each document's records, and delete those that its new version lacks."""
     written: defaultdict[str, int] = defaultdict(int)  # last parts, which no search shows before the turn ends
     for batch in batches:
         ids = [document.id for document in batch.documents]
         later_parts = (matching(query, {"range": {"part": {"gt": 0}}}) for query in by_ids(ids))
         stored = {id: parts[-1] for id, parts in _parts(cluster, later_parts)}
-        for document in analyse(batch, turn.state.settings["language"]):
+        for document in analyse(batch, lexicon):
             id, last = document.record.id, last_part(document.record.passages)
             surplus = range(max(stored.get(id, 0), written.pop(id, 0)), last, -1)
             records = chain(((part, None) for part in surplus), encode(document, turn.state.knn))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import orjson
 
+from ...analysis.lexicon import Lexicon
 from ..served.analysed import AnalysedDocument, analyse
 from . import reading
 from .conditions import indexed_terms
@@ -84,8 +85,9 @@ def _broken(session: Session, rules: dict[str, str]) -> Iterator[str]:
 
 
 def _analysed(session: Session, language: str) -> Iterator[list[tuple[int, AnalysedDocument]]]:
+    lexicon = Lexicon(language)
     for numbers, batch in reading.scan(session, "number", 0):
-        yield list(zip(numbers, analyse(batch, language), strict=True))
+        yield list(zip(numbers, analyse(batch, lexicon), strict=True))
 
 
 def _passages(documents: list[tuple[int, AnalysedDocument]]) -> list[tuple[int, bytes]]:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from .. import refusals
-from ..protocol import Change, Settings
+from ..protocol import Change, Settings, parse_settings
+from ..served.analysed import require_analyzer
 from ..served.scratch import scratch_folder
 from ..served.snapshot import GenerationCache
 from . import checking, graph, postings, schema
@@ -51,7 +52,7 @@ class PostgresStore:
         with self._transaction(self._begin_writing + _WRITE) as (session, state):
             transaction = Transaction(session, state)
             deleted = transaction.apply(change)
-            transaction.commit()
+            transaction.commit(last=change.load is None)
         return deleted
 
     def compact(self) -> None:
@@ -83,7 +84,9 @@ class PostgresStore:
     @contextmanager
     def _transaction(self, opening: str) -> Iterator[tuple[Session, State]]:
         with self._database.session(opening) as session:
-            yield session, schema.read_state(session.opening, self.location)
+            state = schema.read_state(session.opening, self.location)
+            require_analyzer(self.location, parse_settings(state.settings))
+            yield session, state
 
     def _create(self, settings: Settings) -> schema.Place:
         with self._database.session(_begin("READ COMMITTED", max(self._database.timeout, LEAST_PATIENCE))) as session:

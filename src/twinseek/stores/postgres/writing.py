@@ -1,13 +1,13 @@
 """One write transaction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import orjson
 
 from ...filters import Filter, all_of
 from .. import refusals
-from ..protocol import COPYING, Change, Settings
-from ..records import Batch, passes
+from ..protocol import Change, Settings
+from ..records import passes
 from ..served.analysed import AnalysedDocument, analyse
 from . import graph
 from .conditions import Statement, indexed_terms
@@ -39,15 +39,17 @@ class Transaction:
             rows = self.session.run("SELECT number FROM {documents} d WHERE " + condition, *statement.parameters)
             doomed.update(number for (number,) in rows)
         self._remove(sorted(doomed))
+        lexicon = change.lexicon(self.settings["language"])
         for batch in change.batches:
             replaced = list(self._existing([document.id for document in batch.documents], change.within))
             if not all(inside for _, inside in replaced):
                 raise refusals.taken_outside_scope()
             self._remove([number for number, _ in replaced])
-            self._insert(batch)
+            self._insert(analyse(batch, lexicon))
         return len(doomed)
 
-    def commit(self) -> None:
+    def commit(self, last: bool = True) -> None:
+        """The graph waits for the `last` commit of a load: built at once, it takes a fifteenth of the time."""
         self.postings.flush()
         passages = self.state.passages + self.postings.passages
         self.session.run(
@@ -59,7 +61,7 @@ class Transaction:
             self.state.length + self.postings.length,
             orjson.dumps(self.settings),
         )
-        if graph.is_worthwhile(passages, self.settings["dimensions"]) and not self.settings.get(COPYING):
+        if last and graph.is_worthwhile(passages, self.settings["dimensions"]):
             graph.build_if_missing(self.session, passages, self.settings["dimensions"])
         # Each time the index has doubled. Autovacuum comes a minute later, and until then plans would be guesses.
         if (
@@ -95,9 +97,9 @@ class Transaction:
             self.postings.flush_if_full()
         self._documents -= len(numbers)
 
-    def _insert(self, batch: Batch) -> None:
+    def _insert(self, analysed: Iterable[AnalysedDocument]) -> None:
         documents = []
-        for document in analyse(batch, self.settings["language"]):
+        for document in analysed:
             documents.append((self._next_number, document))
             self._next_number += max(len(document.passages), 1)
         self._documents += len(documents)
@@ -116,7 +118,7 @@ def _document_rows(documents: Sequence[tuple[int, AnalysedDocument]]) -> Iterato
 def _passage_rows(documents: Sequence[tuple[int, AnalysedDocument]]) -> Iterator[tuple]:
     for number, document in documents:
         id = document.record.id.encode()
-        for position, (text, layout, digest), tokens, vector, key in document.passages:
+        for position, (text, layout, digest), tokens, _, vector, key in document.passages:
             packed = None if vector is None else halfvec(vector)
             yield number + position, number, key, position, packed, id, tokens, digest, layout, _bytes(text)
 

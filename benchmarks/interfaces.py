@@ -1,7 +1,7 @@
 """Every verb through each interface that has it, in milliseconds, with MiniLM.
 
 python -m benchmarks.interfaces CORPUS QUERIES SIZE LOCATION: the location must be free, and is dropped at the end.
-A build is given the vectors, and `ask` a chat endpoint that answers at once.
+A build is given the vectors, and `ask` refuses no question and has a chat endpoint that answers at once.
 """
 
 import asyncio
@@ -60,7 +60,7 @@ def library(location, workload, labels, chat, scratch):
     index, llm = Index(location, model=MINILM), OpenAIChat("instant", base_url=chat)
 
     def read(verb, query):
-        return index.ask(query, llm) if verb == "ask" else getattr(index, verb)(query)
+        return index.ask(query, llm, min_similarity=0) if verb == "ask" else getattr(index, verb)(query)
 
     whole = {
         "sync": lambda n: index.sync(_HANDBOOK),
@@ -90,7 +90,7 @@ def command_line(location, workload, labels, llm, scratch):
         for document in Twinseek.documents(workload.batches()):
             file.write(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE))
     small = small_verbs(
-        lambda verb, query: run(verb, *llm * (verb == "ask"), "--", query),
+        lambda verb, query: run(verb, *[*llm, "--min-similarity=0"] * (verb == "ask"), "--", query),
         lambda ids: run("get", *ids),
         lambda documents: run("add", input=orjson.dumps(*documents)),
         lambda ids: run("delete", *ids),
@@ -117,7 +117,7 @@ def http(location, queries, llm):
             client.post(path, json=fields).raise_for_status()
 
         verbs = small_verbs(
-            lambda verb, query: post(verb, query=query),
+            lambda verb, query: post(verb, query=query, **{"min_similarity": 0} if verb == "ask" else {}),
             lambda ids: post("documents/get", ids=ids),
             lambda documents: post("documents", documents=documents),
             lambda ids: post("documents/delete", ids=ids),

@@ -75,7 +75,8 @@ def unit_vectors(vectors: Sequence[Any], dtype: type[np.floating], what: str) ->
         if not 0 < norm < math.inf:
             fault = "is all zeros, so it has no direction" if norm == 0 else "holds NaN or infinity"
             raise InvalidInput(f"{what} {fault}; check the model that made it")
-    return (rows / norms[:, None]).astype(dtype)
+    rows /= norms[:, None]
+    return rows.astype(dtype)
 
 
 def utf8(text: str, what: str) -> bytes:

@@ -11,6 +11,7 @@ from ... import metadata
 from ...analysis.analyzer import FLAG_BITS
 from ...analysis.lexicon import Lexicon
 from ...fields import field_terms
+from ...threads import cores, in_threads
 from ...vectors import half_bits
 from ..protocol import order_of, sample_key
 from ..records import decode_passage, stacked
@@ -20,6 +21,7 @@ from .segment_file import Arrays
 from .tables import SourceRow
 
 _CENTRE_SAMPLE = 2048
+_THREADED_ROWS = 4096
 
 
 class Part(NamedTuple):
@@ -99,6 +101,8 @@ def build(parts: Sequence[Part]) -> Arrays:
     ids = [id for part in parts for id in part.ids]
     sample_keys = np.concatenate([part.sample_keys for part in parts])
     sample_rows = np.argsort(sample_keys)
+    threads = cores() if len(ids) >= _THREADED_ROWS else 1
+    postings, vectors, fields = in_threads(lambda step: step(parts), [_postings, _vectors, _fields], threads)
     arrays = Arrays(
         numbers=np.concatenate([part.numbers for part in parts]),
         ids=np.frombuffer(b"".join(ids), np.uint8),
@@ -107,9 +111,9 @@ def build(parts: Sequence[Part]) -> Arrays:
         ranks=order_of(ids).astype(np.uint32),  # the sort is stable, and a document's passages are in order
         sample_keys=sample_keys[sample_rows],
         sample_rows=sample_rows.astype(np.uint32),
-        **_postings(parts),
-        **_fields(parts),
-        **_vectors(parts),
+        **postings,
+        **fields,
+        **vectors,
     )
     for array in arrays:
         array.flags.writeable = False  # as when mapped from a file, so that each kernel is compiled once

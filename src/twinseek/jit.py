@@ -10,7 +10,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 from xxhash import xxh32_hexdigest
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -43,8 +45,20 @@ def _compiled(function: F, **options: Any) -> F:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder can be written
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     return cast(F, dispatcher)
+
+
+class _Cache(FunctionCache):
+    """Numba's own first imports all that compiling might need, SciPy included: a quarter of a command's time.
+
+    Loading a kernel that calls an array's `sum`, `min` or the like imports that anyway, so kernels use Python's.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache

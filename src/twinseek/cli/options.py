@@ -60,6 +60,7 @@ ranking_options = together(
     setting("--rerank/--no-rerank", help="Rerank the first hits with a cross-encoder."),
     reranker_options,
     setting("--rerank-weight", type=float, help="The reranker's share of the score, from 0 to 1."),
+    setting("--rerank-depth", type=int, default=20, show_default=True, help="How many hits the reranker sees."),
     setting("--per-document", type=int, metavar="N", help="Keep at most N passages of a document."),
     model_options,
 )

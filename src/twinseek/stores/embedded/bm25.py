@@ -64,7 +64,7 @@ def top_by_terms(
     Shares are whole numbers of a unit that the query fixes, so a total does not depend on the order of its terms.
     """
     base, slope = np.float32(K1 * (1 - B)), np.float32(K1 * B / mean_length)
-    scale = _UNITS / (weights.sum() + bonuses.sum() + 1e-30)
+    scale = _UNITS / (sum(weights) + sum(bonuses) + 1e-30)
 
     # The terms that occur, from the one that can add least to the one that can add most.
     numbers = look_up(dictionary, terms)
@@ -101,7 +101,7 @@ def top_by_terms(
             totals.fill(0)
         if kept >= 2 * n:
             kept = keep_best(keys, rows, kept, n)
-            floor = max(floor, float(key_score(keys[:kept].min())))
+            floor = max(floor, float(key_score(min(keys[:kept]))))
     kept = keep_best(keys, rows, kept, n)
     return rows[:kept], key_scores(keys[:kept])
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
+from opentelemetry import trace
 
+from tests.outside import Outside
 from twinseek.cli import VERBS
 
 ROOT = Path(__file__).parent.parent
@@ -19,24 +22,42 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 def examples(page):
     blocks = [token for token in MarkdownIt().parse(page.read_text()) if token.type == "fence"]
-    return [block for block in blocks if block.info in ("python", "python no-run", "console")]
+    return [block for block in blocks if block.info.startswith(("python", "console"))]
+
+
+@pytest.fixture
+def outside(monkeypatch):
+    """An example's addresses lead to this machine, and its tracer ends with the test."""
+    monkeypatch.setattr(trace, "set_tracer_provider", lambda own: monkeypatch.setattr(trace, "_TRACER_PROVIDER", own))
+    with Outside() as outside:
+        monkeypatch.setenv("OPENAI_BASE_URL", outside.models.url)
+        yield outside
+
+
+def run(command, outside):
+    if not command.startswith("twinseek serve"):
+        done = subprocess.run(["bash", "-o", "pipefail", "-c", command], capture_output=True, text=True)
+        assert done.returncode == 0, f"{command}\n{done.stderr}"
+        assert '{"error":' not in done.stdout
+        return
+    server = outside.enter_context(subprocess.Popen(shlex.split(command), stderr=subprocess.PIPE, text=True))
+    outside.callback(server.terminate)
+    assert any(line.startswith("Serving") for line in server.stderr)
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, outside):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     namespace = {"__name__": "example"}
     for block in examples(page):
+        example = outside.local(block.content)
         if block.info == "console":
-            for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", block.content, re.MULTILINE):
-                done = subprocess.run(["bash", "-o", "pipefail", "-c", command], capture_output=True, text=True)
-                assert done.returncode == 0, f"{command}\n{done.stderr}"
+            for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", example, re.MULTILINE):
+                run(command, outside)
         else:
-            code = compile("\n" * (block.map[0] + 1) + block.content, page, "exec")
-            if block.info == "python":  # the others need an outside service
-                exec(code, namespace)
+            exec(compile("\n" * (block.map[0] + 1) + example, page, "exec"), namespace)
 
 
 @every_page

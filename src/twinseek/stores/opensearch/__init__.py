@@ -1,1 +1,1 @@
-"""The store on an OpenSearch cluster. docs/opensearch.md describes its format and its guarantees."""
+"""The store on an OpenSearch cluster. docs/opensearch.md describes its guarantees."""

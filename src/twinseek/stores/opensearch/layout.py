@@ -1,4 +1,4 @@
-"""The stored format: an index's mapping, and the records of a document. docs/opensearch.md describes it.
+"""The stored format: an index's mapping, and the records of a document. docs/format.md describes it.
 
 A document is one record, part 0, which also is its passage if it has just one. Otherwise passage `i` is part `i + 1`.
 The mapping is fixed, so no metadata can add a field to it. There is no `_source`: a search reads doc values alone.

@@ -1,4 +1,4 @@
-"""The store on PostgreSQL with pgvector. docs/postgres.md describes its tables."""
+"""The store on PostgreSQL with pgvector. docs/format.md describes its tables."""
 
 from importlib.util import find_spec
 

@@ -1,4 +1,4 @@
-"""The tables of an index: finding, creating and dropping them. docs/postgres.md describes the format.
+"""The tables of an index: finding, creating and dropping them. docs/format.md describes the format.
 
 Documents and passages draw numbers from one counter that never goes back: a passage's number is its document's plus
 its position. Users' text is kept as bytea, since text cannot hold NUL and sorts by the database's collation.

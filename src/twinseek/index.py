@@ -13,7 +13,8 @@ from . import filters, telemetry
 from .documents import Document, as_ids
 from .errors import InvalidInput, OutOfScope
 from .filters import Filter, Where
-from .ingest.pipeline import Entry, Writer
+from .ingest.pipeline import Writer
+from .ingest.preparation import Entry
 from .ingest.staging import StagedVectors
 from .models import Reranker
 from .models.binding import BoundModel, Model

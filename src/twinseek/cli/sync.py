@@ -64,7 +64,7 @@ def command(location: str, folders: tuple[str, ...], watch: bool, verbose: bool,
       twinseek sync kb docs/
       twinseek sync kb docs/ --exclude 'drafts/' --metadata team=payments --watch
     """
-    from ..ingest.folders import existing_folder, index_folder
+    from ..ingest.folders import existing_folder
 
     if options["name"] is not None and len(folders) > 1:
         raise click.UsageError("--name names one folder; sync each by itself.")
@@ -78,7 +78,7 @@ def command(location: str, folders: tuple[str, ...], watch: bool, verbose: bool,
     show = partial(_show, verbose=verbose, as_json=as_json)
     if watch:
         with suppress(KeyboardInterrupt):
-            _watch(roots, index_folder(index.store), sync, show)
+            _watch(roots, index.store.folder, sync, show)
         return
     failed = False
     for report in map(sync, roots):

@@ -15,7 +15,8 @@ from ..metadata import encode
 from ..progress import Progress, silent
 from ..runs import runs
 from ..stores.spool import Tape
-from .pipeline import Entry, Writer, Written
+from .pipeline import Writer
+from .preparation import Entry, Written
 
 _Row = tuple[str, str, str, dict[str, Any], bytes]  # a document whose metadata is JSON, with its vector packed
 _RUN = 1000, 2_000_000  # records and characters that are set aside at once

@@ -20,7 +20,8 @@ from ..runs import runs
 from ..stores.locations import open_store
 from ..stores.protocol import COPYING, Change, Settings, Snapshot, Store
 from ..stores.records import Batch, DocumentRecord, PassageRecord, batch_of, decode_passage
-from .pipeline import Entry, Writer
+from .pipeline import Writer
+from .preparation import Entry
 
 _MOST_PASSES = 3  # a source that is written to all the time is never caught up with
 _COMMIT, _EMBEDDED_COMMIT = 25_000, 250  # documents; a commit also ends after this many times _CHARACTERS_EACH

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import InvalidInput, StoreError
-from ..stores.protocol import Settings, Snapshot, Store
+from ..stores.protocol import Settings, Snapshot
 from .stamps import Stamp
 
 Place = dict[str, str | bool | None]
@@ -45,11 +45,6 @@ def existing_folder(path: str | os.PathLike[str]) -> Path:
     except OSError as error:
         raise InvalidInput(f"cannot list {path}: {error.strerror}; nothing was changed") from None
     return root.resolve() if ".." in root.parts else root
-
-
-def index_folder(store: Store) -> Path | None:
-    """The folder that holds an embedded index. A server's index has none."""
-    return None if "://" in store.location else store.scratch.parent
 
 
 def identify(root: Path, files: Collection[str], name: str | None, index: Path | None, snapshot: Snapshot) -> Folder:

@@ -14,8 +14,9 @@ from ..documents import Document, check_id
 from ..errors import InvalidInput
 from ..metadata import encode
 from ..progress import Progress, silent
-from .folders import existing_folder, identify, index_folder, storable
-from .pipeline import Entry, Writer, batches
+from .folders import existing_folder, identify, storable
+from .pipeline import Writer, batches
+from .preparation import Entry
 from .readers import READERS_VERSION, SCANNED_PAGES, read_document
 from .stamps import Stamp
 from .walking import Selection, walk
@@ -64,7 +65,7 @@ def sync_folder(
     progress: Progress = silent,
 ) -> SyncReport:
     """Add, update and delete documents until they match the selected files. See docs/files.md."""
-    root, selection, index = existing_folder(path), Selection(include, exclude, gitignore), index_folder(writer.store)
+    root, selection, index = existing_folder(path), Selection(include, exclude, gitignore), writer.store.folder
     metadata = {} if metadata is None else metadata
     recipe = xxh3_64_hexdigest(encode(metadata), READERS_VERSION)
     listing = walk(root, selection, index)

@@ -8,7 +8,7 @@ from ..jit import kernel, simd_kernel
 from ..vectors import HALF_SCALE, shifted_half
 from .keywords import COVERAGE, HEADING, PAIRS
 
-# Fitted to eight English sets with granite, and rounded. docs/ranking.md says how they do on sets left out.
+# Fitted to eight English sets with granite, and rounded. docs/quality.md says how they do on sets left out.
 WEIGHTS = {
     "sparse": 0.16,  # BM25 as a z-score over the corpus
     "dense": 0.4,  # cosine, likewise

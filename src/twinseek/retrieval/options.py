@@ -15,7 +15,7 @@ from .fusion import Fusion, check_number
 MODES = ("hybrid", "sparse", "dense")
 DEPTH = 100
 RERANK_DEPTH = 20
-RERANK_WEIGHT = 0.3  # the default cross-encoder alone ranks worse than fusion does; docs/ranking.md has the figures
+RERANK_WEIGHT = 0.3  # the default cross-encoder alone ranks worse than fusion does; docs/quality.md has the figures
 
 
 @dataclass(slots=True, kw_only=True)

@@ -88,7 +88,7 @@ class Metrics:
         if documents is not None:
             yield GaugeMetricFamily("twinseek_index_documents", "Documents in the index.", documents)
             yield GaugeMetricFamily("twinseek_index_passages", "Passages in the index.", passages)
-        if (folder := Path(self._index.location).expanduser()).is_dir():
+        if (folder := self._index.store.folder) and folder.is_dir():
             yield GaugeMetricFamily("twinseek_index_bytes", "The size of the index's files.", sum(_sizes(folder)))
 
 

@@ -38,7 +38,7 @@ class Service:
         vars(self.index).pop("searcher", None)
         vars(self.index)["model"] = self._model
 
-        is_local = "://" not in index.location and (index.model.stored or {}).get("reloadable", True)
+        is_local = index.store.folder is not None and (index.model.stored or {}).get("reloadable", True)
         reranks_remotely = isinstance(defaults.get("rerank"), EndpointReranker)
         threads = _WORKING_THREADS if is_local else _WAITING_THREADS
         self.quick = LoopLane(queue) if is_local and own_loop else Lane("search", threads, queue)

@@ -149,6 +149,10 @@ class Store(Protocol):
     location: str  # safe to show: it holds no secret
     scratch: Path  # a local folder for staging, made by whoever first needs it
 
+    @property
+    def folder(self) -> Path | None:
+        """That holds the index; None on a server."""
+
     def snapshot(self) -> AbstractContextManager[Snapshot]: ...
 
     def write(self, change: Change) -> int:

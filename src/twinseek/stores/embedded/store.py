@@ -32,19 +32,19 @@ _SYMPTOMS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 class EmbeddedStore:
     def __init__(self, location: str, initial: Callable[[], Settings] | None, timeout: float) -> None:
-        self.location, self._folder = location, Path(location).expanduser().absolute()
-        self.scratch = self._folder / _SCRATCH
+        self.location, self.folder = location, Path(location).expanduser().absolute()
+        self.scratch = self.folder / _SCRATCH
         self._view: View | None = None
         self._loading = threading.Lock()
         settings = None
         try:
-            if not (self._folder / DATABASE).is_file():
+            if not (self.folder / DATABASE).is_file():
                 self._refuse_other_contents(creating=initial is not None)
                 settings = initial and initial()  # first, so that a bad model name leaves no folder behind
-                self._folder.mkdir(parents=True, exist_ok=True)
+                self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"cannot keep an index in {location}: {error.strerror}") from error
-        self._database = Database(self._folder / DATABASE, timeout)
+        self._database = Database(self.folder / DATABASE, timeout)
         try:
             if not self._is_ready():
                 if initial is None:
@@ -82,12 +82,12 @@ class EmbeddedStore:
                     raise refusals.taken_outside_scope()
                 tables.remove(connection, [span for span, _ in replaced])
                 tables.insert(connection, batch)
-            merging.maintain(connection, self._folder, change.lexicon(before.settings["language"]))
+            merging.maintain(connection, self.folder, change.lexicon(before.settings["language"]))
         return len(doomed)
 
     def compact(self) -> None:
         with self._commit() as before:
-            merging.maintain(before.connection, self._folder, _lexicon(before), fully=True)
+            merging.maintain(before.connection, self.folder, _lexicon(before), fully=True)
             [erased] = before.connection.execute("SELECT erased FROM state").fetchone()
         with self._database.connection() as connection:
             if erased:  # free pages still hold deleted text
@@ -105,13 +105,13 @@ class EmbeddedStore:
                     for statement in ("DELETE FROM segments", "DELETE FROM tombstones", "REINDEX"):
                         before.connection.execute(statement)
                     before.connection.execute("UPDATE state SET documents = (SELECT count(*) FROM documents)")
-                    merging.maintain(before.connection, self._folder, _lexicon(before), fully=True)
+                    merging.maintain(before.connection, self.folder, _lexicon(before), fully=True)
             while True:
                 with self._database.connection() as connection:
                     connection.execute("BEGIN")
                     snapshot = EmbeddedSnapshot(connection, self._load_view)
                     faults = database_faults(connection, snapshot.settings["dimensions"])
-                    faults += segment_faults(connection, self._folder, _lexicon(snapshot))
+                    faults += segment_faults(connection, self.folder, _lexicon(snapshot))
                     entries = tables.segment_entries(connection)
                     connection.rollback()
                     # A merge by another writer removes files that this transaction still names.
@@ -126,7 +126,7 @@ class EmbeddedStore:
             snapshot.connection.backup(copy)
             for entry in tables.segment_entries(snapshot.connection):
                 with suppress(FileNotFoundError):  # merged away meanwhile; it is rebuilt below
-                    shutil.copyfile(self._folder / entry.name, target / entry.name)
+                    shutil.copyfile(self.folder / entry.name, target / entry.name)
         partial.rename(target / DATABASE)
         with closing(EmbeddedStore(str(target), None, 0)) as store:
             store._rewrite_lost()
@@ -139,24 +139,24 @@ class EmbeddedStore:
         self.close()
         try:
             for suffix in ("", "-wal", "-shm"):
-                (self._folder / (DATABASE + suffix)).unlink(missing_ok=True)
+                (self.folder / (DATABASE + suffix)).unlink(missing_ok=True)
         except OSError as error:
             raise self._database.explain(error) from error
-        merging.discard(self._folder, [path.name for path in self._folder.glob("*" + merging.SUFFIX)])
+        merging.discard(self.folder, [path.name for path in self.folder.glob("*" + merging.SUFFIX)])
         shutil.rmtree(self.scratch, ignore_errors=True)
         with suppress(OSError):  # the user's own files stay
-            self._folder.rmdir()
+            self.folder.rmdir()
 
     @contextmanager
     def _commit(self) -> Iterator[EmbeddedSnapshot]:
         """A write transaction, given as a snapshot of the index before it."""
         with self._database.transaction() as connection:
-            merging.sweep(connection, self._folder)
+            merging.sweep(connection, self.folder)
             names = {entry.name for entry in tables.segment_entries(connection)}
             yield EmbeddedSnapshot(connection, self._load_view)
             connection.execute("UPDATE state SET generation = generation + 1")
             names -= {entry.name for entry in tables.segment_entries(connection)}
-        merging.discard(self._folder, names)
+        merging.discard(self.folder, names)
 
     def _load_view(self, snapshot: EmbeddedSnapshot) -> "View":
         view = self._view
@@ -167,7 +167,7 @@ class EmbeddedStore:
         with self._loading:
             view = self._view
             if not (view and view.generation == snapshot.generation and view.whole()):
-                view = View.load(snapshot.connection, self._folder, _lexicon(snapshot), snapshot.generation, view)
+                view = View.load(snapshot.connection, self.folder, _lexicon(snapshot), snapshot.generation, view)
                 if not self._view or self._view.generation <= view.generation:
                     self._view = view
         return view
@@ -176,16 +176,16 @@ class EmbeddedStore:
         """Write again what a reader had to build in memory, unless the index is busy or cannot be written."""
         if self._view:
             self._view.lost = False
-        with suppress(TwinseekError), closing(EmbeddedStore(str(self._folder), None, 0)) as impatient:
+        with suppress(TwinseekError), closing(EmbeddedStore(str(self.folder), None, 0)) as impatient:
             impatient._rewrite_lost()
 
     def _rewrite_lost(self) -> None:
         with self._commit() as before:
             for entry in tables.segment_entries(before.connection):
                 try:
-                    SegmentFile(self._folder / entry.name)
+                    SegmentFile(self.folder / entry.name)
                 except CorruptIndex:
-                    merging.rewrite(before.connection, self._folder, _lexicon(before), [entry])
+                    merging.rewrite(before.connection, self.folder, _lexicon(before), [entry])
 
     def _blame_damage(self, error: Exception) -> None:
         """An error that twinseek's own code did not mean to raise is a bug, or damage. Raise if it is damage."""
@@ -198,9 +198,9 @@ class EmbeddedStore:
     def _refuse_other_contents(self, creating: bool) -> None:
         if not creating:
             raise refusals.not_found(self.location)
-        if self._folder.is_file():
+        if self.folder.is_file():
             raise InvalidInput(f"{self.location} is a file; an index is a folder")
-        names = [path.name for path in self._folder.glob("[!.]*")]
+        names = [path.name for path in self.folder.glob("[!.]*")]
         if names and DATABASE not in names:  # if it is there, another process is creating this index
             raise InvalidInput(
                 f"{self.location} is not an index, and holds other files such as {min(names)!r}; "
@@ -226,7 +226,7 @@ class EmbeddedStore:
         return True
 
     def _create(self, settings: Settings) -> None:
-        if any(self._folder.glob("*" + merging.SUFFIX)) and not self._is_ready():
+        if any(self.folder.glob("*" + merging.SUFFIX)) and not self._is_ready():
             raise CorruptIndex(
                 f"{self._database.path} is empty, though segments lie beside it; restore it from a backup"
             )

@@ -19,6 +19,8 @@ from .turn import take_turn
 
 
 class OpenSearchStore:
+    folder = None
+
     def __init__(self, location: str, initial: Callable[[], Settings] | None, timeout: float) -> None:
         self.cluster = Cluster(Address.parse(location))
         self.location, self._timeout = self.cluster.location, timeout

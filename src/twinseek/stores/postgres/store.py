@@ -25,6 +25,8 @@ _WRITE = f"{_PLANNING} SET LOCAL statement_timeout = 0; SELECT * FROM {{state}} 
 
 
 class PostgresStore:
+    folder = None
+
     def __init__(self, location: str, initial: Callable[[], Settings] | None, timeout: float) -> None:
         self._database, self._cache = Database(location, timeout), GenerationCache()
         self.location = self._database.location

@@ -38,10 +38,11 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 
 
 def _unit_pattern(unspaced: str, word: str, letter: str) -> str:
+    """An atomic group stands for `(?:…)*+`, in which `re` before Python 3.11.5 keeps what a failed round has read."""
     return rf"""(?P<unspaced>{unspaced})
     | (?P<compound>
         (?:(?<![-.])(?:--?|[.$@\#\\])(?={letter})|(?<!_)_{{1,3}})?
-        (?P<body>{word}(?:(?:->|[-_./:\\@&+]{{1,3}}){word})*+)
+        (?P<body>{word}(?>(?:(?:->|[-_./:\\@&+]{{1,3}}){word})*))
         (?:\+\+?|\#|_{{1,3}})?
       )(?:'[sS]\b)?
     | [,.;:!?()\[\]{{}}|、。।،؟]"""

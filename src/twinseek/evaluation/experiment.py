@@ -22,7 +22,7 @@ from .metrics import METRICS, Measures, measure, metric_place
 from .trial import NotAtHand, Trial
 
 T = TypeVar("T")
-_KEPT_TRIALS = 2000  # each takes about 130 KB; later queries are retrieved again for each pass
+_KEPT_TRIALS = 2000  # each takes about 150 KB; later queries are retrieved again for each pass
 _TIMED_EMBEDDINGS = 15  # queries that are embedded one by one, as a search does it; the rest go in batches
 
 

@@ -44,7 +44,8 @@ class StagedVectors:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with on_disk(self._folder), closing(sqlite3.connect(self._folder / _VECTORS, 60)) as connection, connection:
+        path = self._folder / _VECTORS
+        with on_disk(self._folder), closing(sqlite3.connect(path, timeout=60)) as connection, connection:
             connection.executescript(
                 "PRAGMA auto_vacuum = FULL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, owner INTEGER, vector BLOB)"

@@ -14,7 +14,7 @@ _STRINGS = "|".join(
     + [rf"{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}" for quote in "\"'"]
 )
 _BLOCK_COMMENT = r"/\*(?s:.)*?(?:\*/|\Z)"
-_DIRECTIVE = r"^[ \t]*+#(?!\[)(?:[^\n/\\]++|/(?!\*)|\\\n?)*+"  # of C's preprocessor
+_DIRECTIVE = r"^[ \t]*+#(?!\[)(?>(?:[^\n/\\]++|/(?!\*)|\\\n?)*)"  # of C; `*+` fails here before Python 3.11.5
 # A lexer for each language would be exact, but would take a tenth as long as embedding the file.
 _QUOTED = {
     suffix: re.compile(f"({comment})|{_STRINGS}{more}", re.MULTILINE)

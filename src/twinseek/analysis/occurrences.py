@@ -20,6 +20,10 @@ class Occurrences(NamedTuple):
     ends: np.ndarray
     lengths: np.ndarray  # words in each passage
 
+    def passages(self) -> np.ndarray:
+        """The passage of each row of `found`."""
+        return np.repeat(np.arange(len(self.ends)), np.diff(self.ends, prepend=0))
+
 
 def find_occurrences(tokens: np.ndarray, offsets: np.ndarray, rows: np.ndarray, terms: np.ndarray) -> Occurrences:
     """Find distinct `terms` in the passages `rows`, where passage `r` is `tokens[offsets[r]:offsets[r + 1]]`.

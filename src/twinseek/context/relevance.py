@@ -79,7 +79,7 @@ def _held(search: Search, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     passages, _, frequencies = words.statistics
     weights = np.log(1 + (passages + 1) / (frequencies + 1))
     weights *= [term.role in (Role.WORD, Role.PART, Role.BIGRAM) for term in words.query.terms]
-    found, ends, lengths = search.snapshot.occurrences(rows, words.ids)
+    occurrences = search.snapshot.occurrences(rows, words.ids)
     held = np.zeros((len(rows), len(weights)), bool)
-    held[np.repeat(np.arange(len(rows)), np.diff(ends, prepend=0)), found[:, SLOT]] = True
-    return held @ weights / (weights.sum() or 1.0), lengths
+    held[occurrences.passages(), occurrences.found[:, SLOT]] = True
+    return held @ weights / (weights.sum() or 1.0), occurrences.lengths

@@ -38,7 +38,7 @@ class Trial:
     def __init__(self, query: JudgedQuery, search: Search, k: int, reranker: Reranker | None, embedding: float) -> None:
         self.query, self._k, self._reranker, self._embedding = query, k, reranker, embedding
         self._open: tuple[Search, _Deepest] | None = search, _Deepest(search.snapshot)
-        self._text, self._quoted = search.text, bool(search.words.query.required)
+        self._text, self.is_quoted = search.text, bool(search.words.query.required)
         self._analyzing = search.seconds["analyze"]
         self._gathered: dict[int, tuple[Candidates, dict[str, float]]] = {}
         self._keys: dict[int, tuple[str, int]] = {}
@@ -80,7 +80,7 @@ class Trial:
         fusion, start = system.fusion, perf_counter()
         if system.precedents:
             fusion = system.precedents.added_to(fusion, self._text, self)
-        ranking = fused(_Replay(self, system, fusion).blocks(self._quoted, None), 1, self)
+        ranking = fused(_Replay(self, system, fusion).blocks(None, None), 1, self)
         top = list(islice(ranking, self._k if system.rerank_weight is None else RERANK_DEPTH))
         seconds = perf_counter() - start + self._shared_seconds(system)
         if system.rerank_weight is not None and top:
@@ -109,18 +109,18 @@ class Trial:
 
 
 class _Replay(HybridRetriever):
-    """Takes its candidates from a trial, and not from the store. Its query says whether a phrase is required."""
+    """Takes its candidates from a trial, and not from the store."""
 
     def __init__(self, trial: Trial, system: System, fusion: Fusion) -> None:
         self._trial, self._channel, self.fusion, self.depth = trial, system.channel, fusion, system.depth
 
-    def gather(self, query: bool, depth: int, where: Any) -> Candidates:
+    def gather(self, query: Any, depth: int, where: Any) -> Candidates:
         candidates = self._trial.candidates(depth)
         if self._channel is None:
             return candidates
         own = candidates.within(depth, [self._channel])
         # A phrase thins the candidates out after they are found, so that few of them is no sign of the end.
-        return replace(own, complete=own.complete or (len(own) < depth and not query))
+        return replace(own, complete=own.complete or (len(own) < depth and not self._trial.is_quoted))
 
 
 class _Deepest:

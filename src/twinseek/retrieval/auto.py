@@ -56,7 +56,7 @@ def features(candidates: Candidates) -> Parts:
 
 
 def condensed(candidates: Candidates) -> Candidates:
-    """Candidates that rank the same, in a tenth of the memory."""
+    """Candidates that rank the same, without the vectors that take most of their memory."""
     if candidates.evidence is None:
         return candidates
     return replace(candidates, features=_features(candidates)[1], evidence=None, places=None)

@@ -11,9 +11,9 @@ def best_by_terms(snapshot: Snapshot, rows: np.ndarray, keywords: Keywords, n: i
     from ..analysis.occurrences import SLOT
 
     rows = np.sort(rows)
-    found, ends, lengths = snapshot.occurrences(rows, keywords.terms)
-    passages = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
-    pairs, counts = np.unique(passages * len(keywords.terms) + found[:, SLOT], return_counts=True)
+    occurrences = snapshot.occurrences(rows, keywords.terms)
+    found, _, lengths = occurrences
+    pairs, counts = np.unique(occurrences.passages() * len(keywords.terms) + found[:, SLOT], return_counts=True)
     passages, slots = np.divmod(pairs, len(keywords.terms))
     return _best(snapshot, rows, np.bincount(passages, keywords.shares(slots, counts, lengths[passages]), len(rows)), n)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -52,7 +52,7 @@ class Load:
     """What the commits of one long job share. It ends with a change that has none, on which deferred work is done."""
 
     def __init__(self) -> None:
-        self.lexicons: dict[str, Lexicon] = {}  # by language
+        self.lexicon = cache(Lexicon)  # by language
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Change:
 
     def lexicon(self, language: str) -> Lexicon:
         """For this commit's passages. Within a load, no word is analysed twice."""
-        return (self.load.lexicons if self.load else {}).setdefault(language, Lexicon(language))
+        return self.load.lexicon(language) if self.load else Lexicon(language)
 
 
 def sample_key(id: str, position: int) -> int:

@@ -52,10 +52,8 @@ def invert(passages: Sequence[tuple[int, bytes]]) -> Inverted:
     owners = np.repeat(np.arange(len(passages), dtype=np.int32), [len(tokens) // 8 for _, tokens in passages])
     lengths = np.bincount(owners[tokens & BESIDE == 0], minlength=len(passages))
     terms = tokens >> FLAG_BITS
-    order = terms.argsort()[np.count_nonzero(terms == 0) :]  # term 0 marks the heading
-    terms = terms[order]
-    # Two quick sorts take a third of the time of a stable one: the second orders the owners of each term.
-    owners = np.sort(np.cumsum(np.diff(terms, prepend=0) > 0) << 32 | owners[order]) & 0xFFFFFFFF
+    order = terms.argsort(kind="stable")[np.count_nonzero(terms == 0) :]  # term 0 marks the heading
+    terms, owners = terms[order], owners[order]
     starts = _run_starts(terms, owners)
     counts, owners = np.diff(starts, append=len(terms)), owners[starts]
     postings = np.empty(len(starts), POSTING)

@@ -4,10 +4,19 @@ python -m tests.fuzz text -max_total_time=60
 """
 
 import sys
+import tempfile
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 
 KEYS = ["a", "a.b", "", "\0", "$and", "$or", "$not", "$eq", "$ne", "$gt", "$lte", "$in", "$nin", "$exists", "$prefix"]
+LABEL_PIECES = [
+    *("query", "relevant", "grade", "tags", "id", "query-id", "corpus-id", "score", "vector", "metadata", "generated"),
+    *",;|\t\n\r \"'{}[]:#=-.01aé\0",
+    *('"query":', '"relevant":', '"id":', '"tags":', "null", "true", "NaN", "1e999", "yes", "\\ud800", "sep=", "```\n"),
+    *("query,relevant\n", "1\tkettle\n", "1 Q0 a 1\n", "<top>", "<num>", "<title>", 'number="', '{"query":"a",', "²"),
+]
+LABEL_SUFFIXES = ["csv", "tsv", "txt", "json", "jsonl"]
 
 
 def check_text(text, language="en"):
@@ -38,6 +47,27 @@ def check_filter(value):
             assert passes(stored, filters.parse(where)) != passes(stored, filters.parse({"$not": where or {}}))
 
 
+def check_labels(data, suffix):
+    """As labels, as queries and as qrels: a file is refused with twinseek's own error, or gives judged queries."""
+    from twinseek import TwinseekError
+    from twinseek.evaluation.labels import HIGHEST_GRADE, read_labels
+
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, f"labels.{suffix}")).write_bytes(data)
+        for sources in ([path], [path, {"1": {"a": 1}}], [{"1": "kettle"}, path]):
+            with suppress(TwinseekError):
+                queries = read_labels(*sources).queries
+                assert len({query.id for query in queries}) == len(queries) > 0
+                assert all(query.text.strip() and query.grades for query in queries)
+                assert all(0 <= grade <= HIGHEST_GRADE for query in queries for grade in query.grades.values())
+
+
+def _label_file(data):
+    """The first byte picks the suffix. A byte from 128 stands for a piece that label files hold."""
+    pieces = [LABEL_PIECES[byte % len(LABEL_PIECES)].encode() if byte >= 128 else bytes([byte]) for byte in data[1:]]
+    return b"".join(pieces), LABEL_SUFFIXES[sum(data[:1]) % len(LABEL_SUFFIXES)]
+
+
 def _value(source, depth=0):
     """A nested value drawn from the fuzzer's bytes, with keys that are mostly operators."""
     size = source.ConsumeIntInRange(0, 3 if depth < 6 else 0)
@@ -58,9 +88,11 @@ if __name__ == "__main__":
     with atheris.instrument_imports(include=["twinseek"], exclude=["twinseek.analysis.occurrences"]):
         check_text("a")
         check_filter({})
+        check_labels(b"query,relevant\nkettle,a\n", "csv")
     targets = {
         "text": lambda data: check_text(data.decode(errors="ignore")),
         "filter": lambda data: check_filter(_value(atheris.FuzzedDataProvider(data))),
+        "labels": lambda data: check_labels(*_label_file(data)),
     }
     atheris.Setup([sys.argv[0], *sys.argv[2:]], targets[sys.argv[1]])
     atheris.Fuzz()

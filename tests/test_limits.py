@@ -1,15 +1,18 @@
 """Past each limit comes a refusal, and below it an answer, within a cap on memory and on processor time."""
 
+import asyncio
 import multiprocessing
 import resource
 from functools import reduce
 
+import httpx
 import psutil
 import pytest
 
 from tests.samples import ids
 from twinseek import limits
 from twinseek.errors import LimitExceeded
+from twinseek.server import create_app
 
 
 def nested(key, depth):
@@ -84,3 +87,30 @@ def test_a_huge_text_is_added_and_searched_for(index, make):
         assert "huge" in ids(index.search("needle " + make()[: limits.QUERY_CHARACTERS - 7]))
 
     capped(works)
+
+
+def test_a_file_past_its_limit_is_refused_unread(index, tmp_path):
+    (folder := tmp_path / "docs").mkdir()
+    with (folder / "huge.txt").open("wb") as file:
+        file.truncate(20 * limits.FILE_BYTES)
+
+    def refused():
+        assert "is past the limit of" in index.sync(folder).failed["huge.txt"]
+
+    capped(refused)
+
+
+def test_a_request_without_an_end_is_refused(index):
+    app = create_app(index, writable=True)
+
+    async def endless():
+        while True:
+            yield b" " * 1_000_000
+
+    async def refused():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as client:
+            for path in ("/search", "/documents"):
+                answer = await client.post(path, content=endless(), headers={"Content-Type": "application/json"})
+                assert (answer.status_code, answer.json()["error"]) == (413, "ContentTooLarge")
+
+    capped(lambda: asyncio.run(refused()))

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 from tests.conftest import MINILM
+from tests.context.chat import chat_server, reply
+from tests.server.test_serve import serving
 from twinseek import load_embedder, load_reranker
 from twinseek.cli import VERBS
 
@@ -59,3 +61,29 @@ def test_nothing_is_sent(tmp_path):
     command = [sys.executable, "-c", _WATCHED, json.dumps(COMMANDS)]
     done = subprocess.run(command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+_NOTING = """
+import os, sys
+def note(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo", "socket.gethostbyname"):
+        with open(os.environ["NOTES"], "a") as notes:
+            print([each for each in arguments if isinstance(each, str | tuple)], file=notes)
+sys.addaudithook(note)
+"""
+
+
+def test_ask_and_serve_call_only_the_endpoint_that_is_named(new_index, tmp_path):
+    """`sitecustomize` reaches the server's worker processes too."""
+    (tmp_path / "sitecustomize.py").write_text(_NOTING)
+    location, question = new_index([{"id": "a", "text": "Cards are tokenized."}], MINILM).location, "cards tokenized"
+    watched = {"PYTHONPATH": str(tmp_path), "NOTES": str(tmp_path / "notes")}
+    with chat_server(reply("So [1]."), reply("So [1].")) as chat:
+        llm = ["--llm=tiny", f"--llm-endpoint={chat.url}"]
+        command = [sys.executable, "-m", "twinseek.cli", "ask", location, question, *llm]
+        subprocess.run(command, env=os.environ | watched, check=True, capture_output=True)
+        with serving(location, "--workers=1", *llm, **watched) as (_, client):
+            assert client.post("/ask", json={"question": question, "stream": False}).json()["cited"] == [1]
+    notes = (tmp_path / "notes").read_text().splitlines()
+    assert set(notes) == {"['127.0.0.1']", f"[('127.0.0.1', {chat.server_port})]"}
+    assert len(notes) == 4  # a look-up and a connection for each question

@@ -97,3 +97,9 @@ def test_import_and_help_load_no_engine():
         "assert not {'numpy', 'numba', 'sqlite3', 'tokenizers'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_rerank_depth_says_how_many_hits_the_reranker_sees(new_index, cli):
+    index = new_index([{"id": str(number), "text": f"kettle number {number}"} for number in range(5)])
+    hits = json.loads(cli("search", index.location, "kettle", "--rerank", "--rerank-depth", 2, "--json").stdout)
+    assert ["rerank" in hit["stages"] for hit in hits] == [True, True, False, False, False]

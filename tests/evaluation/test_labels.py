@@ -4,7 +4,10 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from tests.fuzz import LABEL_PIECES, LABEL_SUFFIXES, check_labels
 from twinseek.errors import InvalidInput, LimitExceeded
 from twinseek.evaluation import labels
 from twinseek.evaluation.labels import read_labels
@@ -176,3 +179,8 @@ def test_an_absent_file_and_too_many_queries(tmp_path, monkeypatch):
     monkeypatch.setattr(labels, "MOST_QUERIES", 1)
     with pytest.raises(LimitExceeded, match="2 or more judged queries"):
         read_labels(JUDGED)
+
+
+@given(st.lists(st.sampled_from(LABEL_PIECES), max_size=12), st.sampled_from(LABEL_SUFFIXES))
+def test_any_file_is_read_or_refused(pieces, suffix):
+    check_labels("".join(pieces).encode(), suffix)
